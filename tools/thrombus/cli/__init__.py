@@ -1,0 +1,1 @@
+"""Argument parsing and progress: the only code that prints or exits."""

@@ -1,0 +1,125 @@
+"""`cases.csv`, as programs write it and as spreadsheets save it."""
+
+import csv
+import hashlib
+import io
+import math
+from collections.abc import Sequence
+from dataclasses import dataclass
+from pathlib import Path
+
+from thrombus.errors import InputError
+from thrombus.scan.read import scan_name
+
+POINT_COLUMNS = ("point_x", "point_y", "point_z")
+
+
+@dataclass(frozen=True, slots=True, kw_only=True)
+class CaseEntry:
+    name: str
+    ncct: Path | None = None
+    cta: Path | None = None
+    point_mm: Sequence[float] | None = None
+    ncct_series: str | None = None
+    cta_series: str | None = None
+    label: Path | None = None
+    patient: str | None = None
+    site: str | None = None
+    split: str | None = None
+    input_id: str | None = None  # see Result.input_id
+
+
+def single_case(
+    *,
+    ncct: str | Path | None = None,
+    cta: str | Path | None = None,
+    point: Sequence[float] | None = None,
+    ncct_series: str | int | None = None,
+    cta_series: str | int | None = None,
+) -> CaseEntry:
+    """A case named after its scan."""
+    ncct_path, cta_path = (None if path is None else Path(str(path)) for path in (ncct, cta))
+    scan, series = (ncct_path, ncct_series) if ncct_path else (cta_path, cta_series)
+    if scan is None:
+        raise InputError("No scan was given. Give a scan, or a case list.")
+    return CaseEntry(
+        name=scan_name(scan) or "case",
+        ncct=ncct_path,
+        cta=cta_path,
+        point_mm=point,
+        ncct_series=None if ncct_series is None else str(ncct_series),
+        cta_series=None if cta_series is None else str(cta_series),
+        # A digest, because paths often hold a patient's name.
+        input_id=hashlib.sha256(bytes(scan.resolve()) + str(series).encode()).hexdigest()[:16],
+    )
+
+
+def read_cases(path: str | Path) -> list[CaseEntry]:
+    path = Path(path)
+    entries: dict[str, CaseEntry] = {}
+    for line, row in _rows(path):
+        where = f"{path}, line {line}"
+        if not (name := row.get("case")):
+            raise InputError(f"{where}: the case has no name. Fill it in, or delete the row.")
+        if name.casefold() in entries:  # Windows and macOS would give both one folder
+            raise InputError(f"{where}: the case {name} is listed twice. Give each case its own name.")
+        ncct, cta, label = (
+            path.parent / row[column].replace("\\", "/") if column in row else None
+            for column in ("ncct", "cta", "label")
+        )
+        entries[name.casefold()] = CaseEntry(
+            name=name,
+            ncct=ncct,
+            cta=cta,
+            label=label,
+            point_mm=_point(row, where),
+            ncct_series=row.get("ncct_series"),
+            cta_series=row.get("cta_series"),
+            patient=row.get("patient"),
+            site=row.get("site"),
+            split=row.get("split", "").lower() or None,
+        )
+    if not entries:
+        raise InputError(f"{path}: it lists no cases. Add a row for each.")
+    return list(entries.values())
+
+
+def _rows(path: Path) -> list[tuple[int, dict[str, str]]]:
+    """The filled cells of each row under the header, which may follow a title, with its line number."""
+    try:
+        text = path.read_text(encoding="utf-8-sig")
+    except OSError as error:
+        raise InputError(f"{path}: it cannot be opened ({error.strerror}). Check the path.") from error
+    except UnicodeError as error:
+        raise InputError(f"{path}: it is not UTF-8 text. Save it as 'CSV UTF-8'.") from error
+    for delimiter in ",;\t":
+        reader = csv.reader(io.StringIO(text), delimiter=delimiter, skipinitialspace=True)
+        for cells in reader:
+            header = ["_".join(cell.lower().split()) for cell in cells]
+            if "case" in header and {"ncct", "cta", "label"} & set(header):
+                if repeated := {column for column in header if column and header.count(column) > 1}:
+                    raise InputError(f"{path}: the column {min(repeated)} appears twice. Keep one.")
+                rows = [(reader.line_num, [cell.strip() for cell in cells]) for cells in reader]
+                return [(line, _named(header, row, f"{path}, line {line}")) for line, row in rows if any(row)]
+    raise InputError(f"{path}: no row names the columns. Start with a header such as case,ncct,cta.")
+
+
+def _named(header: list[str], cells: list[str], where: str) -> dict[str, str]:
+    if any(cells[len(header) :]):
+        raise InputError(f"{where}: it has more cells than the header. Put quotes round values with commas.")
+    return {column: cell for column, cell in zip(header, cells, strict=False) if cell}
+
+
+def _point(row: dict[str, str], where: str) -> tuple[float, ...] | None:
+    cells = [row.get(column, "") for column in POINT_COLUMNS]
+    if not any(cells):
+        return None
+    try:
+        point = tuple(float(cell.replace(",", ".").replace("\N{MINUS SIGN}", "-")) for cell in cells)
+    except ValueError:
+        point = (math.nan,)
+    if not all(map(math.isfinite, point)):
+        raise InputError(
+            f"{where}: the point {cells} is not three numbers. Give x, y and z in RAS millimetres."
+        )
+    return point

@@ -1,0 +1,76 @@
+"""Simulate a patient of each kind, segment them, and compare with the known truth."""
+
+from collections.abc import Iterator
+from dataclasses import replace
+from pathlib import Path
+
+import numpy as np
+from matplotlib.figure import Figure, SubFigure
+
+from thrombus.api import segment_aaa, segment_stroke
+from thrombus.datasets.cases import POINT_COLUMNS
+from thrombus.errors import ThrombusError
+from thrombus.evaluation.metrics import score
+from thrombus.report.picture import draw_views, save_figure
+from thrombus.report.result import Result
+from thrombus.scan.grid import Volume
+from thrombus.simulate.abdomen.case import simulate_aaa
+from thrombus.simulate.case import case_rng
+from thrombus.simulate.head.background import procedural_background
+from thrombus.simulate.head.case import simulate_stroke
+
+NCCT_WINDOW_HU, CTA_WINDOW_HU, ABDOMEN_WINDOW_HU = (0, 90), (0, 350), (-150, 400)
+SEED = 0
+
+
+def run_demo(directory: Path) -> Iterator[str]:
+    """Yields a line to show as each part is done."""
+    figure = Figure(figsize=(10.5, 8), layout="constrained")
+    upper, lower = figure.subfigures(2, 1)
+    yield _stroke(directory, upper)
+    yield _aneurysm(directory, lower)
+    figure.supxlabel("Solid red: segmented. Dashed blue: the simulated truth.", fontsize=10)
+    save_figure(figure, directory / "demo.png")
+    yield f"Picture: {directory / 'demo.png'}"
+
+
+def _stroke(directory: Path, panel: SubFigure) -> str:
+    case = simulate_stroke(case_rng(SEED, 0), [procedural_background()])
+    row = case.save(directory / "scans", "stroke")
+    paths = (directory / "scans" / row[column] for column in ("ncct", "cta"))
+    result = segment_stroke(*paths, point=[row[column] for column in POINT_COLUMNS])
+    found, line = _compare(result, case.volumes["label"], directory, "Simulated stroke", "mm3", 1)
+    ncct, cta = case.volumes["ncct"], case.volumes["cta"]
+    aligned = Volume(cta.array, np.linalg.inv(result.details["alignment"]["ncct_to_cta"]) @ cta.affine)
+    views = {
+        "NCCT": (ncct, NCCT_WINDOW_HU, "axial"),
+        "CTA, aligned": (aligned, CTA_WINDOW_HU, "axial"),
+        "CTA, coronal": (aligned, CTA_WINDOW_HU, "coronal"),
+    }
+    draw_views(panel, views, found=found, truth=case.volumes["label"], width_mm=70)
+    panel.suptitle(line)
+    return line
+
+
+def _aneurysm(directory: Path, panel: SubFigure) -> str:
+    case = simulate_aaa(case_rng(SEED, 1), kind="channel")
+    result = segment_aaa(directory / "scans" / case.save(directory / "scans", "aneurysm")["cta"])
+    found, line = _compare(result, case.volumes["label"], directory, "Simulated aneurysm", "mL", 1000)
+    views = {
+        f"CTA, {view}": (case.volumes["cta"], ABDOMEN_WINDOW_HU, view)
+        for view in ("axial", "coronal", "sagittal")
+    }
+    draw_views(panel, views, found=found, truth=case.volumes["label"], width_mm=150)
+    panel.suptitle(line)
+    return line
+
+
+def _compare(
+    result: Result, truth: Volume, directory: Path, title: str, unit: str, mm3_per_unit: int
+) -> tuple[Volume, str]:
+    replace(result, case=title.split()[-1], input_id=None).save(directory)
+    if result.thrombus is None:
+        raise ThrombusError(result.reason)
+    scores = score(truth.array > 0, result.thrombus.array > 0, truth.affine)
+    found, true = scores.predicted_volume_mm3 / mm3_per_unit, scores.true_volume_mm3 / mm3_per_unit
+    return result.thrombus, f"{title}: volume {found:.1f} {unit} (truth {true:.1f}), Dice {scores.dice:.2f}"

@@ -1,0 +1,23 @@
+"""Typed errors. Each message is one line that names the file, the cause and the fix."""
+
+
+class ThrombusError(Exception):
+    """An expected refusal; `status` is what the case's result says."""
+
+    status = "failed"
+
+
+class InputError(ThrombusError):
+    """A file, point or setting that cannot be used."""
+
+
+class InconclusiveError(ThrombusError):
+    """The scan was read, but no answer from it could be trusted."""
+
+    status = "inconclusive"
+
+
+def one_line(error: BaseException) -> str:
+    """The last line of a library's message, which is where ITK and PyTorch put the cause."""
+    lines = str(error).strip().splitlines()
+    return lines[-1].strip() if lines else type(error).__name__

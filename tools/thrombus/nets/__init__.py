@@ -1,0 +1,1 @@
+"""Network parts that several bundles share, with their precision and stored weights."""

@@ -1,0 +1,1 @@
+"""What a case leaves behind: its result, its files and the cohort table."""

@@ -1,0 +1,1 @@
+"""Reading, writing and geometry: the only code that knows file formats. It never imports torch."""

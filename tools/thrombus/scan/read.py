@@ -1,0 +1,110 @@
+"""Any supported path to a scan in HU, or to a label."""
+
+import zlib
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import replace
+from pathlib import Path
+from zipfile import BadZipFile
+
+import numpy as np
+from isal.igzip_lib import IsalError
+from nibabel.spatialimages import HeaderDataError
+from nibabel.wrapstruct import WrapStructError
+
+from thrombus.errors import InputError, one_line
+from thrombus.scan.grid import Array, Grid, Scan, Volume
+from thrombus.scan.itk_formats import read_itk
+from thrombus.scan.limits import as_hu
+from thrombus.scan.nifti import read_nifti
+from thrombus.scan.resample import paste_mask
+
+NIFTI_SUFFIXES = (".nii", ".nii.gz")
+ITK_SUFFIXES = (".nrrd", ".nhdr", ".mha", ".mhd")
+FAT_OR_AIR_HU = -50  # every CT of a body has something darker, unless its values were shifted or scaled
+ENHANCED_HU = 100  # and something brighter
+CLIPPED_BELOW_HU = 500  # bone reaches well above this
+
+_DAMAGE = (
+    OSError,
+    EOFError,
+    ValueError,
+    RuntimeError,
+    zlib.error,
+    IsalError,
+    BadZipFile,
+    HeaderDataError,
+    WrapStructError,
+)
+
+
+def scan_name(path: str | Path) -> str:
+    """A file's name without its format's suffix, or a folder's name."""
+    name = Path(path).absolute().name
+    suffixes = (*NIFTI_SUFFIXES, *ITK_SUFFIXES, ".zip")
+    return next((name[: -len(suffix)] for suffix in suffixes if name.lower().endswith(suffix)), name)
+
+
+def load_scan(path: str | Path, series: str | None = None, *, first_phase: bool = False) -> Scan:
+    """Read a DICOM folder or zip, or a NIfTI, NRRD or MetaImage file.
+
+    Of several DICOM volumes `series` picks one; `first_phase` settles for the first of a multiphase series.
+    """
+    path = Path(path)
+    with _reading(path):
+        if path.is_dir() or path.suffix.lower() == ".zip":
+            from thrombus.scan.dicom.read import read_dicom  # pydicom is needed for nothing else
+
+            return checked_as_hu(read_dicom(path, series, first_phase=first_phase))
+        volume, qform = _read_file(path)
+    return checked_as_hu(Scan(as_hu(volume.array), volume.affine, source=str(path), qform=qform))
+
+
+def checked_as_hu(scan: Scan) -> Scan:
+    sparse = scan.array[::3, ::3]
+    low, high = int(sparse.min()), int(sparse.max())
+    if low > FAT_OR_AIR_HU or high < ENHANCED_HU:
+        raise InputError(
+            f"{scan.source}: its values run from {low} to {high}, so they are not HU. "
+            "Give the CT as the scanner wrote it, before any windowing or normalisation."
+        )
+    if high < CLIPPED_BELOW_HU:
+        return replace(scan, warnings=(*scan.warnings, f"The scan seems to be clipped at {high} HU."))
+    return scan
+
+
+def load_label(path: str | Path, grid: Grid | None = None) -> Volume:
+    """A binary mask, aligned to `grid` by world coordinates if one is given."""
+    path = Path(path)
+    with _reading(path):
+        volume, _ = _read_file(path)
+    mask = volume.array > 0
+    values = np.unique(volume.array.T[mask.T])
+    if len(values) > 1:
+        raise InputError(f"{path}: it has {len(values)} classes. Save the thrombus alone, as 0 and 1.")
+    if grid is None or (grid.shape == mask.shape and np.allclose(grid.affine, volume.affine, atol=1e-3)):
+        return volume.with_array(mask)
+    return Volume(paste_mask(volume.with_array(mask), grid).view(bool), grid.affine)
+
+
+def _read_file(path: Path) -> tuple[Volume, Array | None]:
+    if path.name.lower().endswith(NIFTI_SUFFIXES):
+        return read_nifti(path)
+    if path.name.lower().endswith(ITK_SUFFIXES):
+        return read_itk(path), None
+    raise InputError(
+        f"{path}: this kind of file is not supported. Give the DICOM folder or zip, "
+        f"or one of {', '.join(NIFTI_SUFFIXES + ITK_SUFFIXES)}."
+    )
+
+
+@contextmanager
+def _reading(path: Path) -> Iterator[None]:
+    if not path.exists():
+        raise InputError(f"{path}: there is no such file or folder. Check the path.")
+    try:
+        yield
+    except _DAMAGE as error:
+        raise InputError(
+            f"{path}: it cannot be read, and may be truncated or corrupt ({one_line(error)}). Copy or export it again."
+        ) from error

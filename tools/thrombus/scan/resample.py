@@ -1,0 +1,81 @@
+"""Moving images and masks between grids."""
+
+import numpy as np
+import SimpleITK as sitk
+from nibabel.orientations import apply_orientation, inv_ornt_aff, io_orientation
+
+from thrombus.box import Box
+from thrombus.scan.grid import Array, Grid, Volume
+
+
+def resample(volume: Volume, target: Grid, *, outside: float = 0.0) -> Array:
+    """Linear interpolation onto `target`, as float32. Only the voxels that it overlaps are touched."""
+    source = volume.crop(volume.grid.region_around(target.corners_mm))
+    if source.array.size == 0:
+        return np.full(target.shape, outside, dtype=np.float32)
+    # Working in voxel indices lets ITK follow sheared and left-handed affines too.
+    to_source = np.linalg.inv(source.affine) @ target.affine
+    array = source.array.view(np.uint8) if source.array.dtype == bool else source.array
+    image = sitk.Resample(
+        sitk.GetImageFromArray(array.T, isVector=False),
+        size=[int(n) for n in target.shape],
+        transform=sitk.AffineTransform(to_source[:3, :3].ravel().tolist(), to_source[:3, 3].tolist()),
+        interpolator=sitk.sitkLinear,
+        defaultPixelValue=outside,
+        outputPixelType=sitk.sitkFloat32,
+    )
+    return sitk.GetArrayFromImage(image).T
+
+
+def canonical(volume: Volume) -> Volume:
+    """A view whose axes run as nearly as they can to the right, the front and the head."""
+    orientation = io_orientation(volume.affine)
+    affine = volume.affine @ inv_ornt_aff(orientation, volume.array.shape)
+    return Volume(apply_orientation(volume.array, orientation), affine)
+
+
+def block_mean(volume: Volume, factors: Array) -> Volume:
+    """Average blocks of voxels, which shrinks an image without aliasing and lowers its noise."""
+    grid = volume.grid.rescaled(factors)
+    array = volume.array
+    for axis in np.argsort(np.abs(array.strides))[::-1]:  # whole slabs first: they are contiguous
+        factor = int(factors[axis])
+        if factor > 1:
+            slabs = np.moveaxis(array, axis, 0)[: grid.shape[axis] * factor]
+            total = slabs[::factor].astype(np.float32)
+            for offset in range(1, factor):
+                total += slabs[offset::factor]
+            total /= factor
+            array = np.moveaxis(total, 0, axis)
+    return Volume(array, grid.affine)
+
+
+def shrink(volume: Volume, spacing_mm: float | tuple[float, ...]) -> Volume:
+    """Block means no larger than about `spacing_mm` along R, A and S, however the axes were stored."""
+    upright = canonical(volume)
+    factors = np.floor(np.divide(spacing_mm, upright.grid.spacing_mm) + 0.25)
+    return block_mean(upright, np.clip(factors, 1, upright.array.shape))
+
+
+def paste_mask(mask: Volume, target: Grid) -> Array:
+    """Put a mask on another grid as uint8, keeping its volume.
+
+    The voxels that it fills most are taken until the volume is reached. A threshold of one half
+    would erase a 2 mm clot from 5 mm slices.
+    """
+    pasted = np.zeros(target.shape, dtype=np.uint8, order="F")
+    if not mask.array.any():
+        return pasted
+    padded = Box.around(mask.array > 0).grown(1, 1).region
+    region = target.region_around(mask.grid.crop(padded).corners_mm, margin_voxels=0)
+    patch = target.crop(region)
+    if 0 in patch.shape:
+        return pasted
+    subdivisions = np.maximum(np.round(patch.spacing_mm / mask.grid.spacing_mm.max()), 1)
+    fine = patch.rescaled(1 / subdivisions)
+    filled = block_mean(Volume(resample(mask, fine), fine.affine), subdivisions).array
+    shares = filled[filled > 0]
+    if shares.size:
+        count = max(1, round(float(shares.sum(dtype=np.float64))))
+        pasted[region] = filled >= np.partition(shares, -count)[-count]
+    return pasted

@@ -1,0 +1,1 @@
+"""Simulated heads and abdomens with known truth."""

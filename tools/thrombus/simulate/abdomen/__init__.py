@@ -1,0 +1,1 @@
+"""Simulated aneurysms, painted into real or procedural abdomens."""

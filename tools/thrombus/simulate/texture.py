@@ -1,0 +1,54 @@
+"""Random fields and poses that both simulators draw on."""
+
+from functools import cache
+
+import numpy as np
+from nibabel.affines import from_matvec
+from numpy.random import Generator
+from numpy.typing import ArrayLike
+from scipy import ndimage
+from scipy.spatial.transform import Rotation
+
+from thrombus.scan.grid import Array
+
+TILE_VOXELS = 96
+
+
+@cache
+def _tile(sigma_voxels: float) -> Array:
+    white = np.random.default_rng(0).standard_normal((TILE_VOXELS,) * 3, dtype=np.float32)
+    smooth = ndimage.gaussian_filter(white, sigma_voxels, mode="wrap")
+    return smooth / smooth.std()
+
+
+def smooth_field(region: tuple[slice, ...], sigma_voxels: float, offset: Array) -> Array:
+    """Smooth noise of unit variance. One `offset` gives one field, whichever region of it is asked for."""
+    field = _tile(sigma_voxels)
+    for axis, (part, shift) in enumerate(zip(region, offset, strict=True)):
+        field = field.take(np.arange(part.start, part.stop) + shift, axis=axis, mode="wrap")
+    return field
+
+
+def wiggle(rng: Generator, along_mm: Array, wavelength_mm: tuple[float, float], channels: int = 1) -> Array:
+    """Smooth random curves of about unit variance, shaped (len(along_mm), channels)."""
+    frequency = 2 * np.pi / rng.uniform(*wavelength_mm, (channels, 3))
+    phase = rng.uniform(0, 2 * np.pi, (channels, 3))
+    return np.sin(along_mm[:, None, None] * frequency + phase).sum(axis=-1) / 1.22
+
+
+def log_uniform(rng: Generator, low: float, high: float) -> float:
+    return float(np.exp(rng.uniform(np.log(low), np.log(high))))
+
+
+def pose(angles_deg: ArrayLike, shift_mm: ArrayLike = (0, 0, 0), scale: ArrayLike = 1.0) -> Array:
+    """A 4x4 matrix that scales, turns about the origin and then shifts."""
+    turn = Rotation.from_euler("xyz", angles_deg, degrees=True).as_matrix()
+    return from_matvec(turn * np.asarray(scale), np.asarray(shift_mm, dtype=float))
+
+
+def scanner_noise(rng: Generator, shape: tuple[int, ...], grain_voxels: float) -> Array:
+    """Noise of unit variance, correlated within each slice as a reconstruction kernel leaves it."""
+    white = rng.standard_normal(shape[::-1], dtype=np.float32).T
+    noise = ndimage.gaussian_filter(white, grain_voxels, axes=(0, 1), truncate=2.5, output=white)
+    noise /= noise[..., :4].std()
+    return noise

@@ -1,0 +1,76 @@
+"""The dynamic bounding box, driving a network."""
+
+from collections.abc import Sequence
+from functools import partial
+from typing import Any
+
+import numpy as np
+import torch
+from monai.data import MetaTensor
+from monai.inferers import Inferer
+from scipy import ndimage
+
+from thrombus.box import Box, DynamicBox
+from thrombus.pipeline.case import as_tensor, case_of
+from thrombus.scan.grid import Array
+from thrombus.stroke.case import StrokeCase
+from thrombus.stroke.sampling import BoxCutter
+
+CLEAR_VIEW_VOXELS = 16  # both scans must reach this far round the point for "none found" to hold
+
+
+class DynamicBoxInferer(Inferer):
+    """Returns the last box's mask (1, 1, X, Y, Z), with its affine in the NCCT's world.
+
+    A blob counts only if at least `min_sure_voxels` of it have a probability over `sure_probability`.
+    """
+
+    def __init__(
+        self,
+        *,
+        box: DynamicBox,
+        voxel_mm: float,
+        windows_hu: Sequence[Sequence[float]],
+        zero_padding: bool,
+        sure_probability: float,
+        min_sure_voxels: int,
+    ) -> None:
+        self.box = box
+        self.cutter = partial(BoxCutter, voxel_mm=voxel_mm, windows_hu=windows_hu, zero_padding=zero_padding)
+        self.sure_probability, self.min_sure_voxels = sure_probability, min_sure_voxels
+
+    def __call__(self, inputs: Any, network: Any, *args: Any, **kwargs: Any) -> MetaTensor:
+        case: StrokeCase = case_of(inputs)
+        case.describe_model(network.card)
+        cutter = self.cutter(scans=case.aligned, origin_mm=case.atlas_point_mm)
+        search = self.box.search(partial(self._segment, cutter, network))
+        case.details["boxes"] = [
+            {"step": trial.step, "start": trial.box.start, "stop": trial.box.stop, "voxels": trial.voxels}
+            for trial in search.trials
+        ]
+        case.details["truncated"] = search.truncated
+        if search.truncated:
+            case.warnings.append("The mask touches the last box, so its volume and length are lower bounds.")
+        surroundings = Box((0, 0, 0), (1, 1, 1)).grown(CLEAR_VIEW_VOXELS, CLEAR_VIEW_VOXELS)
+        if not case.aligned.covers(cutter.grid(surroundings).corners_mm):
+            case.doubts.append("One of the scans ends close to the point; give scans of the whole head.")
+        affine = cutter.grid(search.box).moved(case.aligned.from_atlas[0]).affine
+        return as_tensor(search.mask[None, None], affine, case)
+
+    def _segment(self, cutter: BoxCutter, network: torch.nn.Module, boxes: Sequence[Box]) -> list[Array]:
+        padded, images = zip(*map(cutter.padded_input, boxes), strict=True)
+        batch = torch.from_numpy(np.stack(images)).to(next(network.parameters()).device)
+        # On a CPU a batch is no quicker, and at paper size it takes gigabytes.
+        with torch.inference_mode():
+            logits = torch.cat([network(part) for part in batch.split(1 if batch.is_cpu else len(batch))])
+        return [
+            self._sure_blobs(probability[box.within(outer)])
+            for probability, box, outer in zip(
+                logits[:, 0].sigmoid().cpu().numpy(), boxes, padded, strict=True
+            )
+        ]
+
+    def _sure_blobs(self, probability: Array) -> Array:
+        blobs, count = ndimage.label(probability > 0.5, np.ones((3, 3, 3)))
+        sure_voxels = np.bincount(blobs[probability > self.sure_probability], minlength=count + 1)
+        return (blobs > 0) & (sure_voxels >= self.min_sure_voxels)[blobs]

@@ -1,0 +1,206 @@
+"""From two files to scans aligned with the atlas, refusing whatever could give a wrong answer."""
+
+import re
+from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
+
+import numpy as np
+from scipy import ndimage
+
+from thrombus.errors import InconclusiveError, InputError
+from thrombus.pipeline.case import CaseStep, Data, Step, as_scan, as_tensor
+from thrombus.scan.grid import Array, Grid
+from thrombus.scan.nifti import read_nifti
+from thrombus.stroke.alignment import align_pair, align_to_atlas
+from thrombus.stroke.atlas import load_template
+from thrombus.stroke.case import StrokeCase
+from thrombus.stroke.registration import ENGINES
+from thrombus.stroke.sampling import AlignedScans
+from thrombus.stroke.skull import MARGIN_VOXELS, find_head, kept_by_strip
+
+# The paper's inclusion criteria.
+THICK_NCCT_MM, THICKEST_CTA_MM = 4.95, 2.05
+SHARP_KERNELS = re.compile(r"bone|edge|lung|\b[HJ]r?[6-9]\d|\bFC(3[01]|8\d)|\bY[A-F]\b", re.IGNORECASE)
+MIN_BRAIN_SCANNED = 0.85
+
+HEAD_SIZES = (0.65, 1.25)  # along any axis, against the atlas; a fit beyond them has collapsed
+ARTERY_GRID = Grid.covering(np.array([[-50, -35, -35], [50, 35, 15]]), 1.0)  # the circle of Willis and MCAs
+BRIGHTEST_ARTERY_MM3 = 150  # about one M1
+MIN_ARTERY_RISE_HU = 55  # noise and misalignment stay under this, and a usable bolus well above
+
+
+class ReadScans(Step):
+    """Takes a `CaseEntry` under `entry`, or else `image` (the NCCT), `cta` and `point`."""
+
+    stage = "read"
+
+    def __call__(self, data: Data) -> Data:
+        if entry := data.get("entry"):
+            ncct, cta, point = entry.ncct, entry.cta, entry.point_mm
+            ncct_series, cta_series = entry.ncct_series, entry.cta_series
+        else:
+            ncct, cta, point, ncct_series, cta_series = (
+                data["image"],
+                data.get("cta"),
+                data.get("point"),
+                None,
+                None,
+            )
+        if ncct is None or cta is None:
+            given, missing = (cta, "NCCT") if ncct is None else (ncct, "CTA")
+            raise InputError(
+                f"{given}: it has no {missing} with it. This model needs both an NCCT and a CTA."
+            )
+        with ThreadPoolExecutor(1) as pool:
+            reading_cta = pool.submit(as_scan, cta, cta_series, first_phase=True)
+            case = StrokeCase(
+                scan=as_scan(ncct, ncct_series, first_phase=False), cta=reading_cta.result(), point_mm=point
+            )
+        if case.scan.patient_id and case.cta.patient_id and case.scan.patient_id != case.cta.patient_id:
+            raise InputError(f"{cta}: it is not of the same patient as {ncct}. Give one patient's two scans.")
+        case.warnings += [f"CTA: {warning}" for warning in case.cta.warnings]
+        case.doubts += _outside_papers_range(case)
+        return {**data, "image": as_tensor(case.scan.array[None], case.scan.affine, case)}
+
+
+def _outside_papers_range(case: StrokeCase) -> list[str]:
+    doubts = []
+    if case.scan.coarsest_mm >= THICK_NCCT_MM:
+        doubts.append(f"The NCCT's slices are {case.scan.coarsest_mm:.1f} mm apart; use slices under 5 mm.")
+    if case.cta.coarsest_mm > THICKEST_CTA_MM:
+        doubts.append(f"The CTA's slices are {case.cta.coarsest_mm:.1f} mm apart; use 2 mm or less.")
+    for name, scan in (("NCCT", case.scan), ("CTA", case.cta)):
+        if SHARP_KERNELS.search(scan.kernel or ""):
+            doubts.append(f"The {name} has a sharp kernel ({scan.kernel}); use a soft-tissue reconstruction.")
+    return doubts
+
+
+class StripSkull(CaseStep):
+    """Finds the cavity in both scans. The strip itself is applied to each box as it is cut."""
+
+    stage = "strip"
+
+    def apply(self, case: StrokeCase) -> None:
+        with ThreadPoolExecutor(2) as pool:
+            case.heads = list(pool.map(find_head, (case.scan, case.cta)))
+
+
+class AlignScans(CaseStep):
+    """The NCCT to the atlas (affine) and the CTA to the NCCT (rigid). Neither scan is resampled."""
+
+    stage = "align"
+
+    def __init__(
+        self,
+        *,
+        registration: str = "simpleitk",
+        atlas: str | None = None,
+        min_brain_dice: float = 0.85,
+        min_bone_correlation: float = 0.75,
+    ) -> None:
+        super().__init__()
+        if registration not in ENGINES:
+            raise InputError(f"There is no registration {registration}. Choose {' or '.join(ENGINES)}.")
+        self.engine, self.atlas = registration, read_nifti(Path(atlas))[0] if atlas else load_template()
+        self.min_brain_dice, self.min_bone_correlation = min_brain_dice, min_bone_correlation
+
+    def apply(self, case: StrokeCase) -> None:
+        ncct, cta = case.heads
+        with ThreadPoolExecutor(1 if self.engine == "elastix" else 2) as pool:  # elastix is not thread-safe
+            aligning_pair = pool.submit(align_pair, ncct, cta, self.engine)
+            atlas = pool.submit(align_to_atlas, ncct, self.atlas, self.engine).result()
+            pair = aligning_pair.result()
+        sizes = np.linalg.svd(atlas.atlas_to_ncct[:3, :3], compute_uv=False)
+        if (
+            atlas.brain_dice < self.min_brain_dice
+            or sizes.min() < HEAD_SIZES[0]
+            or sizes.max() > HEAD_SIZES[1]
+        ):
+            raise InconclusiveError(
+                f"{case.scan.source}: it aligns poorly with the atlas (brain Dice {atlas.brain_dice:.2f}, size "
+                f"{sizes.min():.2f} to {sizes.max():.2f}). Check its orientation, and that it shows a whole adult head."
+            )
+        if pair.bone_correlation < self.min_bone_correlation:
+            raise InconclusiveError(
+                f"{case.cta.source}: its skull aligns poorly with the NCCT's (correlation "
+                f"{pair.bone_correlation:.2f}). Check that both scans are of one patient."
+            )
+        if atlas.brain_scanned < MIN_BRAIN_SCANNED:
+            case.doubts.append(
+                f"The NCCT covers only {atlas.brain_scanned:.0%} of the brain; give the whole head."
+            )
+        case.aligned = AlignedScans(
+            scans=(case.scan, case.cta),
+            from_atlas=(atlas.atlas_to_ncct, pair.ncct_to_cta @ atlas.atlas_to_ncct),
+            near_cavity=ncct.near_cavity(MARGIN_VOXELS),
+        )
+        case.details["alignment"] = {
+            "brain_dice": round(atlas.brain_dice, 3),
+            "bone_correlation": round(pair.bone_correlation, 3),
+            "atlas_to_ncct": atlas.atlas_to_ncct.round(5).tolist(),
+            "ncct_to_cta": pair.ncct_to_cta.round(5).tolist(),
+        }
+
+
+class RequireContrast(CaseStep):
+    """The arteries must be brighter on the CTA than on the NCCT."""
+
+    stage = "check"
+
+    def apply(self, case: StrokeCase) -> None:
+        ncct, cta = (ndimage.uniform_filter(hu, 2) for hu in case.aligned.sample_hu(ARTERY_GRID))
+        rise_hu, fall_hu = _artery_rise_hu(ncct, cta), _artery_rise_hu(cta, ncct)
+        if fall_hu > max(rise_hu, MIN_ARTERY_RISE_HU):
+            raise InconclusiveError(
+                f"{case.scan.source}: its arteries are {fall_hu:.0f} HU brighter than the CTA's. "
+                "Check that the NCCT and CTA are not swapped."
+            )
+        if rise_hu < MIN_ARTERY_RISE_HU:
+            raise InconclusiveError(
+                f"{case.cta.source}: its arteries are only {rise_hu:.0f} HU brighter than the NCCT's. "
+                "Give one scan without contrast and one angiogram."
+            )
+
+
+def _artery_rise_hu(plain: Array, enhanced: Array) -> float:
+    soft = ndimage.minimum_filter((plain > -30) & (plain < 90), 5)  # clear of bone and air, which misalign
+    rises = np.sort((enhanced - plain)[soft])
+    return float(rises[-BRIGHTEST_ARTERY_MM3]) if len(rises) > BRIGHTEST_ARTERY_MM3 else 0.0
+
+
+class PlacePoint(CaseStep):
+    """Takes the user's point into atlas space."""
+
+    stage = "check"
+
+    def apply(self, case: StrokeCase) -> None:
+        source = case.scan.source
+        if case.point_mm is None:
+            raise InputError(
+                f"{source}: no occlusion point was given. Give a point on the clot, in RAS millimetres."
+            )
+        point = np.asarray(case.point_mm)
+        if point.shape != (3,) or point.dtype.kind not in "iuf" or not np.isfinite(point).all():
+            raise InputError(f"{source}: the point {case.point_mm} is not three numbers. Give x, y and z.")
+        if not self._in_head(case, point):
+            readings = {"LPS": point * (-1, -1, 1), "voxel indices": case.scan.grid.to_world(point)}
+            hints = [
+                f" Read as {name} it would fit, and be {_spelt(ras)} in RAS."
+                for name, ras in readings.items()
+                if self._in_head(case, ras)
+            ]
+            raise InputError(
+                f"{source}: the point {_spelt(point)} is outside the head's cavity. Give it in RAS millimetres.{''.join(hints)}"
+            )
+        case.atlas_point_mm = case.aligned.to_atlas(point)
+        case.details["point_ras_mm"] = point.astype(float).tolist()
+
+    @staticmethod
+    def _in_head(case: StrokeCase, point_mm: Array) -> bool:
+        voxel = Grid.covering(case.aligned.to_atlas(point_mm)[None], 1.0)
+        kept = kept_by_strip(case.heads[0].near_cavity(2 * MARGIN_VOXELS), voxel, case.aligned.from_atlas[0])
+        return bool(kept.all() and case.scan.grid.contains(point_mm))
+
+
+def _spelt(point_mm: Array) -> str:
+    return " ".join(f"{value:.1f}" for value in point_mm)
