@@ -26,7 +26,8 @@ SEED = 0
 def run_demo(directory: Path) -> Iterator[str]:
     """Yields a line to show as each part is done."""
     figure = Figure(figsize=(10.5, 8), layout="constrained")
-    upper, lower = figure.subfigures(2, 1)
+    rows = figure.add_gridspec(2, 1)
+    upper, lower = (figure.add_subfigure(row) for row in (rows[0], rows[1]))
     yield _stroke(directory, upper)
     yield _aneurysm(directory, lower)
     figure.supxlabel("Solid red: segmented. Dashed blue: the simulated truth.", fontsize=10)
@@ -37,8 +38,8 @@ def run_demo(directory: Path) -> Iterator[str]:
 def _stroke(directory: Path, panel: SubFigure) -> str:
     case = simulate_stroke(case_rng(SEED, 0), [procedural_background()])
     row = case.save(directory / "scans", "stroke")
-    paths = (directory / "scans" / row[column] for column in ("ncct", "cta"))
-    result = segment_stroke(*paths, point=[row[column] for column in POINT_COLUMNS])
+    ncct_path, cta_path = (directory / "scans" / row[column] for column in ("ncct", "cta"))
+    result = segment_stroke(ncct_path, cta_path, [row[column] for column in POINT_COLUMNS])
     found, line = _compare(result, case.volumes["label"], directory, "Simulated stroke", "mm3", 1)
     ncct, cta = case.volumes["ncct"], case.volumes["cta"]
     aligned = Volume(cta.array, np.linalg.inv(result.details["alignment"]["ncct_to_cta"]) @ cta.affine)

@@ -1,9 +1,9 @@
 """The second stage: residual blocks, a convolutional LSTM in each direction, fusion and head."""
 
 import torch
-from thrombus.bundles.aaa_thrombus_biclstm.scripts.backbones import MAPS
 from torch import Tensor, nn
 
+from thrombus.bundles.aaa_thrombus_biclstm.scripts.backbones import MAPS
 from thrombus.errors import InputError
 from thrombus.nets.convlstm import ConvLstm
 

@@ -4,7 +4,6 @@ from collections.abc import Sequence
 from typing import Any
 
 import torch
-from thrombus.bundles.aaa_thrombus_biclstm.scripts.backbones import MAPS, Backbone, Criterion
 from torch import Tensor
 from torchvision.models import get_model
 from torchvision.models.detection import MaskRCNN
@@ -13,6 +12,8 @@ from torchvision.models.detection.backbone_utils import BackboneWithFPN
 from torchvision.models.detection.faster_rcnn import FastRCNNPredictor, TwoMLPHead
 from torchvision.models.detection.mask_rcnn import MaskRCNNHeads, MaskRCNNPredictor
 from torchvision.ops import masks_to_boxes
+
+from thrombus.bundles.aaa_thrombus_biclstm.scripts.backbones import MAPS, Backbone, Criterion
 
 ANCHOR_PIXELS = (12, 24, 48, 96, 192)  # one for each level of the pyramid, at three scales each
 MIN_OBJECT_PIXELS = 6

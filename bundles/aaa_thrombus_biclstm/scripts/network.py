@@ -4,11 +4,11 @@ from collections.abc import Iterator, Mapping, Sequence
 from typing import Any
 
 import torch
+from torch import Tensor, nn
+
 from thrombus.bundles.aaa_thrombus_biclstm.scripts import backbones
 from thrombus.bundles.aaa_thrombus_biclstm.scripts.biclstm import BiClstm
 from thrombus.bundles.aaa_thrombus_biclstm.scripts.mask_rcnn import MaskRcnn
-from torch import Tensor, nn
-
 from thrombus.errors import InputError
 from thrombus.nets.precision import autocast
 from thrombus.nets.weights import Card, DescribedNetwork

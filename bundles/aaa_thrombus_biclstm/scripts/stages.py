@@ -6,27 +6,25 @@ from typing import Any
 import torch
 from ignite.engine import Engine, Events
 from numpy.random import Generator
-from thrombus.bundles.aaa_thrombus_biclstm.scripts.network import BiClstmNetwork
 from torch import Tensor
 
+from thrombus.bundles.aaa_thrombus_biclstm.scripts.network import BiClstmNetwork
 from thrombus.nets.precision import autocast
 from thrombus.scan.grid import Array
+from thrombus.training.schedule import rise_and_fall
 
 FAINT_MAP_SHARE = 0.12
 WARM_UP_STEPS = 20
 
 
 class Stage:
-    """`batch` holds `batch_size`, `slices` and `size`. Without `decay` the learning rate stays as it is."""
+    """`batch` holds `batch_size`, `slices` and `size`."""
 
     def __init__(
         self, optimizer: torch.optim.Optimizer, *, steps: int, decay: bool, batch: Mapping[str, int]
     ) -> None:
         self.optimizer, self.batch = optimizer, batch
-        self.schedule = torch.optim.lr_scheduler.LambdaLR(
-            optimizer,
-            lambda step: min((step + 1) / WARM_UP_STEPS, 1 - step / max(steps, 1)) if decay else 1.0,
-        )
+        self.schedule = rise_and_fall(optimizer, steps=steps, warm_up_steps=WARM_UP_STEPS, decay=decay)
 
     def state_dict(self) -> dict[str, Any]:
         return {"optimizer": self.optimizer.state_dict(), "schedule": self.schedule.state_dict()}

@@ -11,6 +11,7 @@ from monai.inferers import Inferer
 from scipy import ndimage
 from torch import Tensor
 
+from thrombus.aorta.anatomy import NO_AORTA
 from thrombus.aorta.preprocessing import AortaCase, SliceStack
 from thrombus.aorta.slices import LUMEN, THROMBUS, to_channels
 from thrombus.box import Box
@@ -71,14 +72,12 @@ class PlainInferer(SliceInferer):
 
 
 class TunedInferer(SliceInferer):
-    """Scouts a few slices for the aorta, maps only its surroundings, and refines only where thrombus shows."""
+    """Scouts a few slices for the aorta, maps only round it, and refines only where thrombus shows."""
 
     def logits(self, case: AortaCase, network: Any) -> tuple[Box, Tensor]:
         slabs = self.scout(case.slices, network)
         if not slabs:
-            raise InconclusiveError(
-                f"{case.scan.source}: no enhanced aorta was found. Give a CTA of the abdomen."
-            )
+            raise InconclusiveError(f"{case.scan.source}: {NO_AORTA}")
         outer = _union(slabs)
         images = self.images(case.slices, outer, network)
         logits = self.map_slabs(images, [outer] if network.volumetric else slabs, outer, network)

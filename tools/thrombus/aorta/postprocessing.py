@@ -1,24 +1,15 @@
-"""From probabilities to a result: which vessel is the aorta, and which thrombus belongs to it."""
+"""From probabilities to a result: which thrombus belongs to the aorta, and its mask on the scan."""
 
 import numpy as np
 from scipy import ndimage
 
+from thrombus.aorta.anatomy import abdominal_slices, find_aorta
 from thrombus.aorta.preprocessing import AortaCase
 from thrombus.aorta.slices import LUMEN, THROMBUS
 from thrombus.box import Box
-from thrombus.errors import InconclusiveError
 from thrombus.pipeline.case import Data, Step, as_tensor, as_volume, case_of
-from thrombus.scan.grid import AIR_HU, Array, Grid, Volume
+from thrombus.scan.grid import Array, Grid, Volume
 from thrombus.scan.resample import resample
-
-MIN_AORTA_MM2 = 70  # a lumen 9.5 mm wide; the arteries of the neck and legs are narrower
-MIN_LUMEN_HU = 90  # unenhanced blood stays under 70
-BRIDGED_SLICES = 2  # of lumen lost to streaks
-LUNG_HU = -500
-LUNG_WINDOW_MM = ((-70, 70), (-50, 5))  # beside and behind the aorta, where bowel gas is rare
-MAX_LUNG_SHARE = 0.03
-MIN_ABDOMINAL_MM = 25  # of aorta, to say anything
-FULL_ABDOMINAL_MM = 50  # and to say that it holds no thrombus
 
 
 class KeepAorticThrombus(Step):
@@ -40,7 +31,7 @@ class KeepAorticThrombus(Step):
     def __call__(self, data: Data) -> Data:
         case: AortaCase = case_of(data["pred"])
         maps = as_volume(data["pred"])
-        aorta = _find_aorta(case, Volume(maps.array[LUMEN] > 0.5, maps.affine), maps.array[THROMBUS] > 0.5)
+        aorta = find_aorta(case, Volume(maps.array[LUMEN] > 0.5, maps.affine), maps.array[THROMBUS] > 0.5)
         region = Box.around(aorta).grown(2, 2)
         x, y, z = (
             slice(max(a, 0), min(b, n))
@@ -48,7 +39,7 @@ class KeepAorticThrombus(Step):
         )
         probability = Volume(maps.array[THROMBUS], maps.affine).crop((x, y, z))
         lumen = aorta[x, y, z] & (maps.array[LUMEN, x, y, z] > 0.5)
-        abdominal = _abdominal_slices(case, probability.with_array(lumen))
+        abdominal = abdominal_slices(case, probability.with_array(lumen))
 
         kept = np.zeros_like(lumen)
         blobs, _ = ndimage.label(aorta[x, y, z] & (probability.array > 0.5), np.ones((3, 3, 3)))
@@ -69,45 +60,6 @@ class KeepAorticThrombus(Step):
         thick = ndimage.minimum_filter(core, (pixels, pixels, 1), mode="constant").any(axis=(0, 1))
         runs, _ = ndimage.label(thick)
         return bool(np.bincount(runs)[1:].max(initial=0) * slice_mm >= self.min_length_mm)
-
-
-def _find_aorta(case: AortaCase, lumen: Volume, thrombus: Array) -> Array:
-    """The lumen and thrombus of the vessel whose wide lumen runs through the most slices."""
-    vessel = lumen.array | thrombus
-    pieces, count = ndimage.label(ndimage.maximum_filter(vessel, (3, 3, 2 * BRIDGED_SLICES - 1)))
-    slices = vessel.shape[2]
-    keys = pieces[lumen.array] * slices + np.nonzero(lumen.array)[2]
-    areas_mm2 = np.bincount(keys, minlength=(count + 1) * slices) * lumen.grid.spacing_mm[0] ** 2
-    wide_slices = (areas_mm2.reshape(-1, slices) >= MIN_AORTA_MM2).sum(axis=1)
-    if wide_slices.max() * lumen.grid.spacing_mm[2] < MIN_ABDOMINAL_MM:
-        raise InconclusiveError(
-            f"{case.scan.source}: no enhanced aorta was found. Give a CTA of the abdomen."
-        )
-    return vessel & (pieces == wide_slices.argmax())
-
-
-def _abdominal_slices(case: AortaCase, lumen: Volume) -> Array:
-    """Which slices show enhanced aorta with no lung beside it."""
-    source, grid = case.slices.source, lumen.grid
-    lumen_hu = np.median(resample(source, grid, outside=AIR_HU)[lumen.array])
-    if lumen_hu < MIN_LUMEN_HU:
-        raise InconclusiveError(
-            f"{case.scan.source}: the aorta measures {lumen_hu:.0f} HU, so it has no contrast. Give a CTA."
-        )
-    abdominal = np.zeros(grid.shape[2], dtype=bool)
-    for k in np.flatnonzero(lumen.array.any(axis=(0, 1))):
-        centre_mm = grid.to_world((*np.argwhere(lumen.array[..., k]).mean(axis=0), k))
-        window = Grid.covering(centre_mm + np.array([*LUNG_WINDOW_MM, (0, 0)]).T, 4.0)
-        abdominal[k] = (resample(source, window) < LUNG_HU).mean() < MAX_LUNG_SHARE
-    length_mm = float(abdominal.sum() * grid.spacing_mm[2])
-    case.details["abdominal_aorta_mm"] = round(length_mm, 1)
-    if length_mm < MIN_ABDOMINAL_MM:
-        raise InconclusiveError(
-            f"{case.scan.source}: it shows only {length_mm:.0f} mm of aorta below the lungs. Give a CTA of the abdomen."
-        )
-    if length_mm < FULL_ABDOMINAL_MM:
-        case.doubts.append(f"The scan shows only {length_mm:.0f} mm of the abdominal aorta; give all of it.")
-    return abdominal
 
 
 class ReportThrombus(Step):

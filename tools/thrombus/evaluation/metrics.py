@@ -55,7 +55,7 @@ def score(truth: Array, predicted: Array, affine: Array) -> Scores:
         total_overlap=_ratio(both, true),
         false_negative=_ratio(true - both, true),
         false_positive=_ratio(found - both, found),
-        dice_on_thrombus_slices=_ratio(2 * both, true + (predicted & thrombus_slices).sum()),
+        dice_on_thrombus_slices=_ratio(2 * both, true + int((predicted & thrombus_slices).sum())),
         surface_dice=float(surface_dice),
         hd95_mm=float(hd95_mm),
         stray_components=count - len(np.unique(components[truth & predicted])),

@@ -21,12 +21,17 @@ class ConvLstm(nn.Module):
     def forward(self, steps: Sequence[Tensor]) -> Tensor:
         """The last hidden state, given `from_input` of each step. The states start at zero."""
         input_peep, forget_peep, output_peep = self.peepholes[..., None].to(steps[0].dtype)
-        write, _, candidate, read = steps[0].chunk(4, dim=1)
+        write, _, candidate, read = _gates(steps[0])
         cell = write.sigmoid() * candidate.tanh()
         hidden = torch.addcmul(read, output_peep, cell).sigmoid() * cell.tanh()
         for step in steps[1:]:
-            write, forget, candidate, read = (step + self.from_hidden(hidden)).chunk(4, dim=1)
+            write, forget, candidate, read = _gates(step + self.from_hidden(hidden))
             kept = torch.addcmul(forget, forget_peep, cell).sigmoid() * cell
             cell = torch.addcmul(kept, torch.addcmul(write, input_peep, cell).sigmoid(), candidate.tanh())
             hidden = torch.addcmul(read, output_peep, cell).sigmoid() * cell.tanh()
         return hidden
+
+
+def _gates(stacked: Tensor) -> list[Tensor]:
+    # Channels-last chunks are strided, and tanh on them is not vectorised.
+    return [gate.contiguous(memory_format=torch.channels_last) for gate in stacked.chunk(4, dim=1)]

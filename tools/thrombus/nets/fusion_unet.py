@@ -19,6 +19,7 @@ class Conv3d(nn.Conv3d):
 
     def forward(self, input: Tensor) -> Tensor:
         if input.is_cpu and torch.backends.mkldnn.is_available() and not torch.is_autocast_enabled("cpu"):
+            assert not isinstance(self.padding, str)
             return torch.mkldnn_convolution(
                 input, self.weight, self.bias, self.padding, self.stride, self.dilation, self.groups
             )
@@ -81,7 +82,7 @@ class FusionUNet(DescribedNetwork):
             for part in centred.chunk(len(self.encoders), dim=1)
         ]
         with autocast(boxes.device, self.precision):
-            skips = []
+            skips: list[Tensor] = []
             for fusion, *stages in zip(self.fusions, *self.encoders, strict=True):
                 if skips:
                     streams = [functional.max_pool3d(stream, 2) for stream in streams]

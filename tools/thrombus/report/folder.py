@@ -22,7 +22,7 @@ def folder_name(case: str) -> str:
 
 
 def case_folder(directory: Path, case: str, input_id: str | None = None) -> Path:
-    """Given an `input_id`, a folder that holds another input's result is passed over for `case-2`, `case-3`..."""
+    """Given an `input_id`, a folder with another input's result is passed over for `case-2` and so on."""
     folder, numbers = directory / folder_name(case), count(2)
     while input_id and read_record(folder).get("input_id", input_id) != input_id:
         folder = directory / f"{folder_name(case)}-{next(numbers)}"

@@ -22,7 +22,8 @@ def read_itk(path: Path) -> Volume:
     space = reader.GetMetaData("NRRD_space") if reader.HasMetaDataKey("NRRD_space") else ""
     if path.suffix.lower() in (".nrrd", ".nhdr") and not space.startswith(ANATOMICAL_NRRD_SPACES):
         raise InputError(
-            f"{path}: it names no anatomical space, so left and right are unknown. Convert it again from the DICOM."
+            f"{path}: it names no anatomical space, so left and right are unknown. "
+            "Convert it again from the DICOM."
         )
     axes = np.reshape(reader.GetDirection(), (3, 3)) * reader.GetSpacing()
     affine = LPS_TO_RAS @ from_matvec(axes, reader.GetOrigin())

@@ -1,7 +1,8 @@
 """NIfTI in and out."""
 
+from io import IOBase
 from pathlib import Path
-from typing import BinaryIO, cast
+from typing import Literal
 
 import nibabel as nib
 import numpy as np
@@ -14,10 +15,10 @@ from thrombus.scan.limits import require_usable_grid
 MM_PER_UNIT = {"meter": 1000.0, "micron": 0.001}
 
 
-def _open(path: Path, mode: str) -> BinaryIO:
+def _open(path: Path, mode: Literal["rb", "wb"]) -> IOBase:
     # ISA-L inflates about three times as fast as zlib, and that is most of the time a read takes.
     compressed = path.suffix.lower() == ".gz"
-    return cast(BinaryIO, igzip.open(path, mode, compresslevel=1) if compressed else path.open(mode))
+    return igzip.open(path, mode, compresslevel=1) if compressed else path.open(mode)
 
 
 def read_nifti(path: Path) -> tuple[Volume, Array | None]:

@@ -22,10 +22,9 @@ from thrombus.scan.resample import paste_mask
 NIFTI_SUFFIXES = (".nii", ".nii.gz")
 ITK_SUFFIXES = (".nrrd", ".nhdr", ".mha", ".mhd")
 FAT_OR_AIR_HU = -50  # every CT of a body has something darker, unless its values were shifted or scaled
-ENHANCED_HU = 100  # and something brighter
 CLIPPED_BELOW_HU = 500  # bone reaches well above this
 
-_DAMAGE = (
+_DAMAGE: tuple[type[Exception], ...] = (
     OSError,
     EOFError,
     ValueError,
@@ -63,7 +62,7 @@ def load_scan(path: str | Path, series: str | None = None, *, first_phase: bool 
 def checked_as_hu(scan: Scan) -> Scan:
     sparse = scan.array[::3, ::3]
     low, high = int(sparse.min()), int(sparse.max())
-    if low > FAT_OR_AIR_HU or high < ENHANCED_HU:
+    if low > FAT_OR_AIR_HU:
         raise InputError(
             f"{scan.source}: its values run from {low} to {high}, so they are not HU. "
             "Give the CT as the scanner wrote it, before any windowing or normalisation."
@@ -106,5 +105,6 @@ def _reading(path: Path) -> Iterator[None]:
         yield
     except _DAMAGE as error:
         raise InputError(
-            f"{path}: it cannot be read, and may be truncated or corrupt ({one_line(error)}). Copy or export it again."
+            f"{path}: it cannot be read, and may be truncated or corrupt ({one_line(error)}). "
+            "Copy or export it again."
         ) from error

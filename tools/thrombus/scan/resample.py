@@ -18,7 +18,7 @@ def resample(volume: Volume, target: Grid, *, outside: float = 0.0) -> Array:
     array = source.array.view(np.uint8) if source.array.dtype == bool else source.array
     image = sitk.Resample(
         sitk.GetImageFromArray(array.T, isVector=False),
-        size=[int(n) for n in target.shape],
+        size=[int(n) for n in target.shape],  # type: ignore[arg-type]
         transform=sitk.AffineTransform(to_source[:3, :3].ravel().tolist(), to_source[:3, 3].tolist()),
         interpolator=sitk.sitkLinear,
         defaultPixelValue=outside,
@@ -74,8 +74,8 @@ def paste_mask(mask: Volume, target: Grid) -> Array:
     subdivisions = np.maximum(np.round(patch.spacing_mm / mask.grid.spacing_mm.max()), 1)
     fine = patch.rescaled(1 / subdivisions)
     filled = block_mean(Volume(resample(mask, fine), fine.affine), subdivisions).array
-    shares = filled[filled > 0]
-    if shares.size:
-        count = max(1, round(float(shares.sum(dtype=np.float64))))
-        pasted[region] = filled >= np.partition(shares, -count)[-count]
+    touched = np.argwhere(filled > 0)
+    shares = filled[tuple(touched.T)]
+    count = max(1, round(float(shares.sum(dtype=np.float64))))
+    pasted[region][tuple(touched[np.argsort(-shares, kind="stable")[:count]].T)] = 1
     return pasted

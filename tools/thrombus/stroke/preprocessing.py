@@ -11,7 +11,7 @@ from thrombus.errors import InconclusiveError, InputError
 from thrombus.pipeline.case import CaseStep, Data, Step, as_scan, as_tensor
 from thrombus.scan.grid import Array, Grid
 from thrombus.scan.nifti import read_nifti
-from thrombus.stroke.alignment import align_pair, align_to_atlas
+from thrombus.stroke.alignment import AtlasAlignment, align_pair, align_to_atlas
 from thrombus.stroke.atlas import load_template
 from thrombus.stroke.case import StrokeCase
 from thrombus.stroke.registration import ENGINES
@@ -23,6 +23,7 @@ THICK_NCCT_MM, THICKEST_CTA_MM = 4.95, 2.05
 SHARP_KERNELS = re.compile(r"bone|edge|lung|\b[HJ]r?[6-9]\d|\bFC(3[01]|8\d)|\bY[A-F]\b", re.IGNORECASE)
 MIN_BRAIN_SCANNED = 0.85
 
+MAX_MIDLINE_ERROR_DEG = 10
 HEAD_SIZES = (0.65, 1.25)  # along any axis, against the atlas; a fit beyond them has collapsed
 ARTERY_GRID = Grid.covering(np.array([[-50, -35, -35], [50, 35, 15]]), 1.0)  # the circle of Willis and MCAs
 BRIGHTEST_ARTERY_MM3 = 150  # about one M1
@@ -95,7 +96,7 @@ class AlignScans(CaseStep):
         *,
         registration: str = "simpleitk",
         atlas: str | None = None,
-        min_brain_dice: float = 0.85,
+        min_brain_dice: float = 0.88,
         min_bone_correlation: float = 0.75,
     ) -> None:
         super().__init__()
@@ -110,15 +111,10 @@ class AlignScans(CaseStep):
             aligning_pair = pool.submit(align_pair, ncct, cta, self.engine)
             atlas = pool.submit(align_to_atlas, ncct, self.atlas, self.engine).result()
             pair = aligning_pair.result()
-        sizes = np.linalg.svd(atlas.atlas_to_ncct[:3, :3], compute_uv=False)
-        if (
-            atlas.brain_dice < self.min_brain_dice
-            or sizes.min() < HEAD_SIZES[0]
-            or sizes.max() > HEAD_SIZES[1]
-        ):
+        if flaw := self._flaw(atlas):
             raise InconclusiveError(
-                f"{case.scan.source}: it aligns poorly with the atlas (brain Dice {atlas.brain_dice:.2f}, size "
-                f"{sizes.min():.2f} to {sizes.max():.2f}). Check its orientation, and that it shows a whole adult head."
+                f"{case.scan.source}: it aligns poorly with the atlas ({flaw}). "
+                "Check that its orientation is stored rightly, and that it shows a whole head."
             )
         if pair.bone_correlation < self.min_bone_correlation:
             raise InconclusiveError(
@@ -140,6 +136,16 @@ class AlignScans(CaseStep):
             "atlas_to_ncct": atlas.atlas_to_ncct.round(5).tolist(),
             "ncct_to_cta": pair.ncct_to_cta.round(5).tolist(),
         }
+
+    def _flaw(self, atlas: AtlasAlignment) -> str | None:
+        sizes = np.linalg.svd(atlas.atlas_to_ncct[:3, :3], compute_uv=False)
+        if atlas.brain_dice < self.min_brain_dice:
+            return f"brain Dice {atlas.brain_dice:.2f}"
+        if atlas.midline_error_deg > MAX_MIDLINE_ERROR_DEG:
+            return f"its midline is {atlas.midline_error_deg:.0f} degrees off"
+        if sizes.min() < HEAD_SIZES[0] or sizes.max() > HEAD_SIZES[1]:
+            return f"it is {sizes.min():.2f} to {sizes.max():.2f} times the size"
+        return None
 
 
 class RequireContrast(CaseStep):
@@ -190,7 +196,8 @@ class PlacePoint(CaseStep):
                 if self._in_head(case, ras)
             ]
             raise InputError(
-                f"{source}: the point {_spelt(point)} is outside the head's cavity. Give it in RAS millimetres.{''.join(hints)}"
+                f"{source}: the point {_spelt(point)} is outside the head, or far from its brain. "
+                f"Give it in RAS millimetres.{''.join(hints)}"
             )
         case.atlas_point_mm = case.aligned.to_atlas(point)
         case.details["point_ras_mm"] = point.astype(float).tolist()

@@ -16,6 +16,7 @@ BONE_HU = 150  # low, because the overview averages thin bone with its neighbour
 NECK_VOXELS = 5  # eroding this far cuts the brain off from the neck and the orbits
 MIN_CORE_ML = 150
 MIN_BONY_SHARE = 0.5  # of the layer round the cavity; abdominal organs stay far below it
+SKULL_VOXELS = 5  # the skull is rigid; the jaw, neck and head rest beyond it are not
 MARGIN_VOXELS = 2  # arteries on the brain's surface lie against the bone
 
 # The carotid siphons run below the brain, where no brain mask reaches. In atlas millimetres:

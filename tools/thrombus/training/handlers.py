@@ -40,8 +40,10 @@ class Resumable:
         parts = {"trainer": engine} | {name: part for name, part in self.parts.items() if part is not None}
         engine.add_event_handler(Events.EPOCH_COMPLETED, lambda: self._save(parts))
         if self.resume:
+            epochs = engine.state.max_epochs
             for name, state in torch.load(self.path, map_location="cpu", weights_only=True).items():
                 parts[name].load_state_dict(state)
+            engine.state.max_epochs = epochs  # the config decides, not the checkpoint
         elif self.path.exists():
             raise InputError(
                 f"{self.path}: a run is already here. Add --resume True, or change --output_dir."
@@ -62,7 +64,7 @@ class LogProgress:
         engine.add_event_handler(Events.EPOCH_COMPLETED, self._report)
 
     def _record(self, engine: Engine) -> None:
-        loss = torch.as_tensor(engine.state.output["loss"]).item()  # type: ignore[index, call-overload]
+        loss = torch.as_tensor(engine.state.output["loss"]).item()  # type: ignore[index]
         if not np.isfinite(loss):
             raise ThrombusError(f"The loss is {loss} at step {engine.state.iteration}. Lower learning_rate.")
         self.losses.append(loss)

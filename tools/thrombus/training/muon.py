@@ -33,7 +33,7 @@ class Muon(torch.optim.Adam):
         others: list[Tensor] = []
         for parameter in params:
             (kernels if parameter.ndim > 2 and min(parameter.shape[:2]) >= 8 else others).append(parameter)
-        groups = [{"params": kernels, "kernel_decay": kernel_decay}, {"params": others}]
+        groups: list[dict[str, Any]] = [{"params": kernels, "kernel_decay": kernel_decay}, {"params": others}]
         super().__init__(groups, lr=lr, betas=(0.9, 0.99))
 
     @torch.no_grad()

@@ -7,7 +7,7 @@ from torch import Tensor
 class PooledDice(Metric):
     """Thrombus Dice over all validation voxels at once, so that empty samples count too."""
 
-    required_output_keys = ("pred", "label")  # type: ignore[assignment]
+    required_output_keys = ("pred", "label")
 
     def reset(self) -> None:
         self.overlap = self.total = 0

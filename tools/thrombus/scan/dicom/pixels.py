@@ -29,7 +29,8 @@ def decode(frames: list[Frame]) -> Array:
                 hu[..., place] = as_hu(image).T
         except Exception as error:  # damaged pixels can fail in any way
             raise InputError(
-                f"{path}: its pixels cannot be decoded ({one_line(error)}). Export the series again, uncompressed."
+                f"{path}: its pixels cannot be decoded ({one_line(error)}). "
+                "Export the series again, uncompressed."
             ) from error
 
     with ThreadPoolExecutor(sitk.ProcessObject.GetGlobalDefaultNumberOfThreads()) as pool:

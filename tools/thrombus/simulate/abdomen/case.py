@@ -23,7 +23,9 @@ def simulate_aaa(
     kind: str | None = None,
 ) -> SimulatedCase:
     """In one of `backgrounds`, or in a procedural abdomen if there are none."""
-    background = backgrounds[rng.integers(len(backgrounds))] if backgrounds else procedural_background(rng)
+    background = (
+        backgrounds[int(rng.integers(len(backgrounds)))] if backgrounds else procedural_background(rng)
+    )
     kind = None if healthy else kind or str(rng.choice(THROMBOSED_KINDS))
     patient = AbdomenPatient(rng, background, kind)
     scan = background.scan

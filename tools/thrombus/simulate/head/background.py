@@ -100,7 +100,7 @@ class Parenchyma:
         self.background = background
         self.offsets = rng.integers(TILE_VOXELS, size=(2, 3))
         self.shift = rng.integers(-3, 4, size=3)
-        self.level_hu = rng.uniform(24, 41)
+        self.level_hu = rng.triangular(23, 30, 42)
         self.painted = background.featureless or rng.random() < 0.6
         self.grey_white = rng.uniform(0.2, 1.3)
         self.csf_below_hu = rng.uniform(16, 31)  # the template is an average, so a threshold sets the atrophy

@@ -15,8 +15,14 @@ from thrombus.simulate.head.scanner import acquire, random_protocols
 from thrombus.simulate.texture import pose
 from thrombus.stroke.sampling import AlignedScans
 
-# Mostly small boxes, for more patients an hour; a few at full size, so that depth of context is learnt.
-BOX_SHAPES = [(48, 48, 32)] * 4 + [(48, 32, 48), (64, 32, 32), (48, 48, 48), (64, 48, 48), (48, 48, 80)]
+# Mostly small boxes, for more clots an hour; a few at full size, so that depth of context is learnt.
+BOX_SHARES = {
+    (32, 32, 32): 0.33,
+    (48, 32, 32): 0.3,
+    (48, 48, 32): 0.2,
+    (64, 48, 48): 0.09,
+    (48, 48, 80): 0.08,
+}
 
 
 class SimulatedBoxes:
@@ -28,17 +34,18 @@ class SimulatedBoxes:
         backgrounds: str | Path | None,
         voxel_mm: float,
         windows_hu: Sequence[Sequence[float]],
-        batch_size: int,
+        batch_voxels: int,
     ) -> None:
         self.backgrounds = [
             procedural_background(),
             *(real_backgrounds(Path(backgrounds)) if backgrounds else []),
         ]
-        self.voxel_mm, self.windows_hu, self.batch_size = voxel_mm, windows_hu, batch_size
+        self.voxel_mm, self.windows_hu, self.batch_voxels = voxel_mm, windows_hu, batch_voxels
 
     def __call__(self, rng: Generator) -> dict[str, Array]:
-        shape = BOX_SHAPES[rng.integers(len(BOX_SHAPES))]
-        backgrounds = [self.backgrounds[i] for i in rng.integers(len(self.backgrounds), size=self.batch_size)]
+        shape = list(BOX_SHARES)[rng.choice(len(BOX_SHARES), p=list(BOX_SHARES.values()))]
+        count = max(1, round(self.batch_voxels / np.prod(shape)))
+        backgrounds = [self.backgrounds[i] for i in rng.integers(len(self.backgrounds), size=count)]
         # The first box of a batch always shows a clot, so that its Dice loss is defined.
         boxes = [self._box(rng, head, shape, on_clot=i == 0) for i, head in enumerate(backgrounds)]
         return {"image": np.stack([box[0] for box in boxes]), "label": np.stack([box[1] for box in boxes])}
@@ -46,7 +53,7 @@ class SimulatedBoxes:
     def _box(
         self, rng: Generator, background: HeadBackground, shape: tuple[int, ...], *, on_clot: bool
     ) -> tuple[Array, Array]:
-        on_clot = on_clot or rng.random() < 0.3
+        on_clot = on_clot or rng.random() < 0.55
         patient = HeadPatient(rng, background, has_clot=on_clot or rng.random() < 0.4)
         size_mm = self.voxel_mm * np.array(shape)
         if on_clot and patient.clot:
@@ -57,7 +64,7 @@ class SimulatedBoxes:
         box = centred.moved(pose((0, 0, 0), centre_mm))
         # The atlas alignment is never exact, and real arteries run in directions that ours do not.
         turn_deg = rng.normal(0, 40 if rng.random() < 0.25 else 7, 3)
-        mirror = (rng.choice([-1, 1]), 1, 1)
+        mirror = np.array([rng.choice([-1, 1]), 1, 1])
         seen = centred.moved(pose(turn_deg, centre_mm, rng.uniform(0.9, 1.1, 3) * mirror))
         box_to_atlas = seen.affine @ np.linalg.inv(box.affine)
 

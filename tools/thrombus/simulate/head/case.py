@@ -23,7 +23,7 @@ def simulate_stroke(
     rng: Generator, backgrounds: Sequence[HeadBackground], *, healthy: bool = False, point_error_mm: float = 0
 ) -> SimulatedCase:
     """The point is the clot's proximal end, or lies on a healthy artery, give or take `point_error_mm`."""
-    patient = HeadPatient(rng, backgrounds[rng.integers(len(backgrounds))], has_clot=not healthy)
+    patient = HeadPatient(rng, backgrounds[int(rng.integers(len(backgrounds)))], has_clot=not healthy)
     ncct, cta = random_protocols(rng)
     protocols = (replace(ncct, slice_mm=min(ncct.slice_mm, THICKEST_NCCT_MM)), cta)
     return scan_patient(rng, patient, [(p, field_of_view(p)) for p in protocols], point_error_mm)

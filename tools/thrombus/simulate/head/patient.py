@@ -75,8 +75,8 @@ class HeadPatient:
         )
 
     def _filled_arteries(self, rng: Generator, blood_hu: float, bolus_hu: float) -> Tubes:
-        isodense = rng.random() < 0.1
-        clot_hu = rng.uniform(22, 45) if isodense else float(np.clip(rng.normal(56, 8), 40, 80))
+        isodense = rng.random() < 0.06
+        clot_hu = rng.uniform(22, 45) if isodense else float(np.clip(rng.normal(59, 8), 42, 80))
         uptake_hu, mottle_hu = rng.triangular(0, 0, 45), rng.uniform(0, 6)
         collaterals = rng.uniform(0, 0.1) if rng.random() < 0.25 else rng.uniform(0.1, 1)
         stagnant_mm = rng.uniform(0, 12) if rng.random() < 0.35 else 0.0
@@ -122,7 +122,8 @@ def _bone_spurs(rng: Generator, share: float) -> Tubes:
             if rng.random() < share:
                 line = curve(np.multiply(course, (side, 1, 1)) + rng.normal(0, 1.5, (len(course), 3)))
                 hu = rng.uniform(250, 1100)
-                spurs.append(Tubes.along(line, np.linspace(*rng.uniform(0.7, 2.6, 2), len(line)), hu, hu))
+                base_mm, tip_mm = rng.uniform(0.7, 2.6, 2)
+                spurs.append(Tubes.along(line, np.linspace(base_mm, tip_mm, len(line)), hu, hu))
     return Tubes.join(spurs)
 
 

@@ -82,7 +82,7 @@ class _Grower:
         self.offset_mm = rng.normal(0, (1, 2.5, 2.5))
 
     def course(self, typical: ArrayLike, side: int, scatter_mm: float) -> Array:
-        controls = np.multiply(typical, (side or 1, 1, 1))
+        controls = np.array(typical) * (side or 1, 1, 1)
         scatter = self.rng.normal(0, scatter_mm * self.tortuosity, controls.shape)
         return controls + self.offset_mm + self.rng.normal(0, 1.2, 3) + scatter
 

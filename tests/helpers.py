@@ -1,0 +1,45 @@
+import subprocess
+import sys
+
+import numpy as np
+from nibabel.affines import from_matvec
+from nibabel.orientations import apply_orientation, inv_ornt_aff
+
+from thrombus.pipeline.bundle import find_bundle
+from thrombus.scan.grid import Volume
+
+STROKE, AAA = "stroke_thrombus_weighted_sum", "aaa_thrombus_biclstm"
+MARKER_MM = np.array([9.0, -4.0, 6.0])  # on the patient's right
+
+
+def dice(a, b):
+    a, b = np.asarray(a) > 0, np.asarray(b) > 0
+    return 2 * (a & b).sum() / (a.sum() + b.sum())
+
+
+def phantom(axes=None, shape=(48, 40, 24)):
+    """Air with one smooth, bright blob at MARKER_MM, on a grid centred on the origin."""
+    axes = np.diag([-0.9, -1.1, 1.5]) if axes is None else axes
+    affine = from_matvec(axes, -axes @ (np.array(shape) - 1) / 2)
+    world = Volume(np.empty(shape), affine).grid.to_world(np.indices(shape).transpose(1, 2, 3, 0))
+    blob = np.exp(-((world - MARKER_MM) ** 2).sum(axis=-1) / 18)
+    return Volume((2000 * blob - 1000).round().astype(np.int16), affine)
+
+
+def marker_mm(volume):
+    weights = np.clip(volume.array.astype(float) + 800, 0, None)
+    return volume.grid.to_world(np.average(np.argwhere(weights > 0), axis=0, weights=weights[weights > 0]))
+
+
+def restored(volume, order, flips):
+    """The same image in the world, stored with its axes permuted and flipped."""
+    orientation = np.column_stack([order, flips])
+    affine = volume.affine @ inv_ornt_aff(orientation, volume.array.shape)
+    return Volume(apply_orientation(volume.array, orientation), affine)
+
+
+def bundle_run(bundle, config, *options, cwd=None):
+    root = find_bundle(bundle)
+    command = ["run", "--bundle_root", root, "--config_file", root / "configs" / f"{config}.json", *options]
+    arguments = [sys.executable, "-m", "monai.bundle", *map(str, command)]
+    return subprocess.run(arguments, capture_output=True, text=True, cwd=cwd, check=False)
