@@ -1,6 +1,7 @@
 import json
 
 import pytest
+import torch
 from helpers import AAA, STROKE
 from monai.bundle import ConfigWorkflow, verify_metadata, verify_net_in_out
 
@@ -17,7 +18,7 @@ def test_metadata_follows_monais_schema(configs, real_data, tmp_path):
     metadata = json.loads((configs / "metadata.json").read_text())
     del metadata["task"]
     (tmp_path / "broken.json").write_text(json.dumps(metadata))
-    with pytest.raises(ValueError, match="failed to validate"):
+    with pytest.raises(ValueError, match="'task' is a required"):
         verify_metadata(meta_file=str(tmp_path / "broken.json"), filepath=str(schema))
 
 
@@ -37,6 +38,7 @@ def test_the_network_fits_its_metadata(configs):
 def test_the_properties_that_hosts_look_for(configs, kind):
     workflow = ConfigWorkflow(str(configs / f"{kind}.json"), workflow_type=kind, logging_file=False)
     workflow.initialize()
+    torch.set_flush_denormal(False)  # training turns it on, and Hypothesis cannot work with it
     assert workflow.check_properties() == []
 
 

@@ -80,11 +80,12 @@ def test_evaluate_json_scores_a_failed_case_as_a_miss(stroke_case, result, tmp_p
     row = {column: stroke_case[column] for column in ("ncct", "cta", "label")} | stroke_case.truth.facts
     write_csv(tmp_path / "cases.csv", [{"case": "lost"} | row | {"cta": "lost.nii"}, {"case": "good"} | row])
     run = bundle_run(STROKE, "evaluate", "--cases", tmp_path / "cases.csv", "--output_dir", tmp_path / "out")
-    summary = json.loads((tmp_path / "out" / "summary.json").read_text())
+    summary = json.loads((tmp_path / "out" / "summary.json").read_text())["runs"]["out"]
     assert run.returncode == 1
     assert (summary["unanswered"], summary["missed_share"]) == ({"lost": "failed"}, 0.5)
     expected = dice(result.mask[0], stroke_case.truth.volumes["label"].array) / 2
-    assert summary["mean"]["dice"] == pytest.approx(expected, abs=1e-4)
+    assert summary["scores"]["dice"]["mean"] == pytest.approx(expected)
+    assert summary["box_recall"]["initial"]["partly"] == 0.5
 
 
 def test_storage_order_does_not_matter(stroke_case, result, tmp_path):

@@ -46,7 +46,7 @@ class StagedBatches:
 
 
 class TwoStages:
-    """A handler that switches stage and optimiser, and the trainer's `iteration_update`."""
+    """Which stage is training; `step` is the trainer's `iteration_update`."""
 
     def __init__(
         self,
@@ -62,10 +62,7 @@ class TwoStages:
         self.first, self.second = backbone, biclstm or backbone
         self.stage, self.seed = backbone, seed
 
-    def attach(self, engine: Engine) -> None:
-        engine.add_event_handler(Events.EPOCH_STARTED, self._switch)
-
-    def _switch(self, engine: Any) -> None:
+    def switch(self, engine: Any) -> None:
         self.stage = self.first if engine.state.epoch <= self.backbone_epochs else self.second
         engine.optimizer, self.batches.shape = self.stage.optimizer, self.stage.batch
         torch.manual_seed(hash((self.seed, engine.state.epoch)))  # so a resumed run repeats
@@ -96,6 +93,16 @@ class TwoStages:
             logits = torch.stack([imperfect_maps(self.network, slices) for slices in images], dim=1)
         encoded = biclstm.encode(images.transpose(0, 1).flatten(0, 1), logits.flatten(0, 1))
         return biclstm.decode(encoded, sequences=len(images))
+
+
+class SwitchStage:
+    """The handler that changes stage, optimiser and batch shape between epochs."""
+
+    def __init__(self, stages: TwoStages) -> None:
+        self.stages = stages
+
+    def attach(self, engine: Engine) -> None:
+        engine.add_event_handler(Events.EPOCH_STARTED, self.stages.switch)
 
 
 def imperfect_maps(network: BiClstmNetwork, slices: Tensor) -> Tensor:

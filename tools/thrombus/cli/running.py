@@ -1,6 +1,5 @@
 """Running cases with progress, for the command line and for `monai.bundle run` alike."""
 
-import json
 from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Any
@@ -8,9 +7,10 @@ from typing import Any
 from monai.data import Dataset
 
 from thrombus.cli.console import err, errors_as_one_line, finish, out, progress_bar
+from thrombus.cli.scoring import score_and_print
 from thrombus.datasets.cases import CaseEntry, read_cases
 from thrombus.errors import InputError
-from thrombus.evaluation.cohort import require_labels, score_results
+from thrombus.evaluation.cases import require_labels
 from thrombus.pipeline.bundle import load_runner
 from thrombus.pipeline.runner import CaseRunner
 from thrombus.report.result import Result
@@ -57,5 +57,5 @@ def run_evaluation(
         entries, folder = read_cases(cases), Path(str(output_dir))
         require_labels(entries)
         statuses = run_with_progress(load_runner(Path(bundle).resolve(), weights, settings), entries, folder)
-        out.print(json.dumps(score_results(folder, entries, folder), indent=2))
+        score_and_print([folder], entries, folder)
         finish(statuses)

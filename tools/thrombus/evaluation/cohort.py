@@ -1,65 +1,92 @@
-"""Scoring a folder of results. A case that gave no mask counts as a miss, and is never dropped."""
+"""Scores across a cohort, for one run or several side by side."""
 
 import json
-import math
 from collections.abc import Sequence
 from dataclasses import asdict, fields
+from itertools import combinations
 from pathlib import Path
 from typing import Any
 
-import numpy as np
-
 from thrombus.datasets.cases import CaseEntry
 from thrombus.errors import InputError
-from thrombus.evaluation.metrics import Scores, score
+from thrombus.evaluation.cases import ANSWERS, Row, require_labels, score_case
+from thrombus.evaluation.metrics import Scores
+from thrombus.evaluation.page import render_page
+from thrombus.evaluation.statistics import bland_altman, estimate, icc, paired_test
 from thrombus.files import replacing
-from thrombus.report.folder import MASK_FILE, case_folder, read_record
+from thrombus.report.folder import RESULT_FILE
 from thrombus.report.tables import write_csv
-from thrombus.scan.read import load_label
-
-ANSWERS = ("thrombus", "none_found")
 
 
-def require_labels(entries: Sequence[CaseEntry]) -> None:
-    for entry in entries:
-        if entry.label is None:
-            raise InputError(
-                f"{entry.name}: the case has no label to score against. Fill in the label column."
-            )
-
-
-def score_results(results_dir: Path, entries: Sequence[CaseEntry], output_dir: Path) -> dict[str, Any]:
-    """Write `metrics.csv` and `summary.json`, and return the summary."""
+def evaluate_runs(folders: Sequence[Path], entries: Sequence[CaseEntry], output_dir: Path) -> dict[str, Any]:
+    """Write `metrics.csv`, `summary.json` and `report.html`, and return the summary."""
     require_labels(entries)
-    rows = [_score_case(case_folder(results_dir, entry.name), entry) for entry in entries]
-    positive = [row for row in rows if row["true_volume_mm3"] > 0]
-    negative = [row for row in rows if row["true_volume_mm3"] == 0]
-    summary = {
-        "cases": len(rows),
-        "with_thrombus": len(positive),
-        "mean": {metric.name: _mean([row[metric.name] for row in positive]) for metric in fields(Scores)},
-        "undefined": {
-            m.name: n for m in fields(Scores) if (n := sum(math.isnan(row[m.name]) for row in positive))
-        },
-        "missed_share": _mean([row["dice"] == 0 for row in positive]),
-        "specificity": _mean([row["status"] == "none_found" for row in negative]),
-        "unanswered": {row["case"]: row["status"] for row in rows if row["status"] not in ANSWERS},
+    for folder in folders:
+        if not any(folder.glob(f"*/{RESULT_FILE}")):
+            raise InputError(f"{folder}: it holds no results. Give the output folder of a segmentation run.")
+    names = [folder.absolute().name for folder in folders]
+    if len(set(names)) < len(names):
+        names = [f"{name} ({number})" for number, name in enumerate(names, start=1)]
+    runs = {
+        name: [score_case(folder, entry) for entry in entries]
+        for name, folder in zip(names, folders, strict=True)
     }
-    write_csv(output_dir / "metrics.csv", rows)
-    with replacing(output_dir / "summary.json") as draft:
-        draft.write_text(json.dumps(summary, indent=2), encoding="utf-8")
+    summary = {
+        "runs": {name: summarise(rows) for name, rows in runs.items()},
+        "paired_dice": [
+            {"runs": pair, "test": paired_test(*(_column(_positive(runs[name]), "dice") for name in pair))}
+            for pair in combinations(runs, 2)
+        ],
+    }
+    text = json.dumps(summary, indent=2, default=asdict, allow_nan=False)
+    write_csv(
+        output_dir / "metrics.csv",
+        [{"case": row["case"], "run": name} | row for name, rows in runs.items() for row in rows],
+    )
+    page = render_page(summary, {name: _positive(rows) for name, rows in runs.items()})
+    for name, content in (("summary.json", text), ("report.html", page)):
+        with replacing(output_dir / name) as draft:
+            draft.write_text(content, encoding="utf-8")
     return summary
 
 
-def _score_case(folder: Path, entry: CaseEntry) -> dict[str, Any]:
-    assert entry.label is not None
-    status = read_record(folder).get("status", "not_run")
-    mask = load_label(folder / MASK_FILE) if status in ANSWERS else None
-    truth = load_label(entry.label, mask.grid if mask else None)
-    predicted = mask.array if mask else np.zeros_like(truth.array)
-    return {"case": entry.name, "status": status, **asdict(score(truth.array, predicted, truth.affine))}
+def summarise(rows: Sequence[Row]) -> dict[str, Any]:
+    """Overlap and agreement are over the cases that truly have a thrombus; specificity is over the others."""
+    positive, negative = _positive(rows), [row for row in rows if not row["true_volume_mm3"]]
+    volumes = _column(positive, "predicted_volume_mm3"), _column(positive, "true_volume_mm3")
+    sites = sorted({row["site"] for row in positive if row["site"]})
+    return {
+        "cases": len(rows),
+        "trained_on": sorted({row["trained_on"] for row in rows if row["trained_on"]}),
+        "unanswered": {row["case"]: row["status"] for row in rows if row["status"] not in ANSWERS},
+        "sensitivity": estimate([row["status"] == "thrombus" for row in positive]).mean,
+        "specificity": estimate([row["status"] == "none_found" for row in negative]).mean,
+        **_overlap(positive),
+        "volume_icc": icc(list(zip(*volumes, strict=True))),
+        "volume_bland_altman_mm3": bland_altman(*volumes),
+        "by_site": {site: _overlap([row for row in positive if row["site"] == site]) for site in sites},
+        "box_recall": {
+            box: {
+                "partly": estimate([row[column] > 0 for row in positive]).mean,
+                "wholly": estimate([row[column] == 1 for row in positive]).mean,
+            }
+            for box, column in (("initial", "in_initial_box"), ("final", "in_final_box"))
+            if all(column in row for row in rows)
+        },
+    }
 
 
-def _mean(values: Sequence[float]) -> float | None:
-    defined = [value for value in values if not math.isnan(value)]
-    return round(sum(defined) / len(defined), 4) if defined else None
+def _overlap(positive: Sequence[Row]) -> dict[str, Any]:
+    return {
+        "with_thrombus": len(positive),
+        "missed_share": estimate([row["dice"] == 0 for row in positive]).mean,
+        "scores": {metric.name: estimate(_column(positive, metric.name)) for metric in fields(Scores)},
+    }
+
+
+def _positive(rows: Sequence[Row]) -> list[Row]:
+    return [row for row in rows if row["true_volume_mm3"]]
+
+
+def _column(rows: Sequence[Row], name: str) -> list[float]:
+    return [row[name] for row in rows]

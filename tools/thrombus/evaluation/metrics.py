@@ -17,9 +17,10 @@ SURFACE_TOLERANCE_MM = 1.0
 class Scores:
     dice: float
     jaccard: float
+    precision: float
     total_overlap: float  # recall
     false_negative: float
-    false_positive: float  # of the predicted voxels; 1 - precision
+    false_positive: float  # of the predicted voxels
     dice_on_thrombus_slices: float  # the aneurysm paper scores only these
     surface_dice: float
     hd95_mm: float
@@ -52,6 +53,7 @@ def score(truth: Array, predicted: Array, affine: Array) -> Scores:
     return Scores(
         dice=_ratio(2 * both, true + found),
         jaccard=_ratio(both, true + found - both),
+        precision=_ratio(both, found),
         total_overlap=_ratio(both, true),
         false_negative=_ratio(true - both, true),
         false_positive=_ratio(found - both, found),

@@ -1,8 +1,7 @@
 """NIfTI in and out."""
 
-from io import IOBase
 from pathlib import Path
-from typing import Literal
+from typing import Any
 
 import nibabel as nib
 import numpy as np
@@ -15,7 +14,7 @@ from thrombus.scan.limits import require_usable_grid
 MM_PER_UNIT = {"meter": 1000.0, "micron": 0.001}
 
 
-def _open(path: Path, mode: Literal["rb", "wb"]) -> IOBase:
+def _open(path: Path, mode: str) -> Any:
     # ISA-L inflates about three times as fast as zlib, and that is most of the time a read takes.
     compressed = path.suffix.lower() == ".gz"
     return igzip.open(path, mode, compresslevel=1) if compressed else path.open(mode)

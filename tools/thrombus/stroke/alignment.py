@@ -20,6 +20,7 @@ class AtlasAlignment:
     atlas_to_ncct: Array
     brain_dice: float  # inside the field of view
     midline_error_deg: float  # between the atlas's midsagittal plane and the skull's plane of symmetry
+    upside_down: bool  # or back to front
     brain_scanned: float  # the share of the atlas brain that the scan covers
 
 
@@ -37,25 +38,26 @@ def align_to_atlas(head: Head, atlas: Volume, engine: str = "simpleitk") -> Atla
     template = Volume(resample(small, grid), grid.affine)
     brain = template.with_array(template.array > 4)
     stripped = np.clip(head.hu.array, *BRAIN_WINDOW_HU) * head.cavity
-    sample = SkullSample(head)
+    sample, upright = SkullSample(head), UprightBrain.of(brain, np.eye(3))
     ncct_to_atlas = ENGINES[engine](
         Registration(
             fixed=head.hu.with_array(stripped),
             moving=template,
             fixed_mask=sample.region,
             moving_mask=None,
-            start=sample.pose_onto(UprightBrain.of(brain, np.eye(3)), ATLAS_SCALES),
+            start=sample.pose_onto(upright, ATLAS_SCALES),
             rigid=False,
         )
     )
     expected = (resample(brain, head.hu.grid.moved(ncct_to_atlas)) > 0.5) & head.scanned
-    expected_in_atlas = expected.sum() * abs(np.linalg.det(ncct_to_atlas))
+    magnification = abs(np.linalg.det(ncct_to_atlas))
     midline = ncct_to_atlas[0, :3] / np.linalg.norm(ncct_to_atlas[0, :3])
     return AtlasAlignment(
         atlas_to_ncct=np.linalg.inv(ncct_to_atlas),
         brain_dice=float(2 * (expected & head.cavity).sum() / (expected.sum() + head.cavity.sum())),
         midline_error_deg=float(np.degrees(np.arccos(min(1, abs(midline @ sample.upright.axes[:, 0]))))),
-        brain_scanned=min(1.0, float(expected_in_atlas / brain.array.sum())),
+        upside_down=sample.fits_better_half_turned(upright, np.cbrt(magnification)),
+        brain_scanned=min(1.0, float(expected.sum() * magnification / brain.array.sum())),
     )
 
 

@@ -48,7 +48,12 @@ class DynamicBoxInferer(Inferer):
             {"step": trial.step, "start": trial.box.start, "stop": trial.box.stop, "voxels": trial.voxels}
             for trial in search.trials
         ]
-        case.details["truncated"] = search.truncated
+        final_box = {"start": search.box.start, "stop": search.box.stop}
+        case.details |= {
+            "final_box": final_box,
+            "box_voxel_mm": cutter.voxel_mm,
+            "truncated": search.truncated,
+        }
         if search.truncated:
             case.warnings.append("The mask touches the last box, so its volume and length are lower bounds.")
         surroundings = Box((0, 0, 0), (1, 1, 1)).grown(CLEAR_VIEW_VOXELS, CLEAR_VIEW_VOXELS)

@@ -139,6 +139,8 @@ class AlignScans(CaseStep):
 
     def _flaw(self, atlas: AtlasAlignment) -> str | None:
         sizes = np.linalg.svd(atlas.atlas_to_ncct[:3, :3], compute_uv=False)
+        if atlas.upside_down:
+            return "it fits better back to front or upside down"
         if atlas.brain_dice < self.min_brain_dice:
             return f"brain Dice {atlas.brain_dice:.2f}"
         if atlas.midline_error_deg > MAX_MIDLINE_ERROR_DEG:
@@ -155,7 +157,13 @@ class RequireContrast(CaseStep):
 
     def apply(self, case: StrokeCase) -> None:
         ncct, cta = (ndimage.uniform_filter(hu, 2) for hu in case.aligned.sample_hu(ARTERY_GRID))
-        rise_hu, fall_hu = _artery_rise_hu(ncct, cta), _artery_rise_hu(cta, ncct)
+        # Bone and air show in both scans, and thick slices smear them further in one than in the other.
+        margin_mm = 2 + round(max(case.scan.coarsest_mm, case.cta.coarsest_mm))
+        darker = np.minimum(ncct, cta)
+        clear = ndimage.minimum_filter((darker > -60) & (darker < 100), (5, 5, 2 * margin_mm - 1))
+        rises = np.sort((cta - ncct)[clear])
+        enough = len(rises) > BRIGHTEST_ARTERY_MM3
+        rise_hu, fall_hu = (rises[-BRIGHTEST_ARTERY_MM3], -rises[BRIGHTEST_ARTERY_MM3]) if enough else (0, 0)
         if fall_hu > max(rise_hu, MIN_ARTERY_RISE_HU):
             raise InconclusiveError(
                 f"{case.scan.source}: its arteries are {fall_hu:.0f} HU brighter than the CTA's. "
@@ -166,12 +174,6 @@ class RequireContrast(CaseStep):
                 f"{case.cta.source}: its arteries are only {rise_hu:.0f} HU brighter than the NCCT's. "
                 "Give one scan without contrast and one angiogram."
             )
-
-
-def _artery_rise_hu(plain: Array, enhanced: Array) -> float:
-    soft = ndimage.minimum_filter((plain > -30) & (plain < 90), 5)  # clear of bone and air, which misalign
-    rises = np.sort((enhanced - plain)[soft])
-    return float(rises[-BRIGHTEST_ARTERY_MM3]) if len(rises) > BRIGHTEST_ARTERY_MM3 else 0.0
 
 
 class PlacePoint(CaseStep):

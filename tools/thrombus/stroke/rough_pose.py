@@ -3,7 +3,7 @@
 The brain's outline is too round to show roll and yaw, so those come from the skull's symmetry.
 """
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from itertools import product
 from typing import Self
@@ -20,6 +20,7 @@ SAMPLES = 2000
 SIDEWAYS_DEG = range(-45, 46, 5)
 PITCHES_DEG = range(-42, 43, 6)
 LIFTS_MM = range(-24, 25, 6)  # a scan that stops short moves the centroid
+CLEARLY_BETTER = 0.01  # share of the samples
 SKULL_WINDOW_HU = (-100, 300)
 
 
@@ -68,6 +69,17 @@ class SkullSample:
 
     def pose_onto(self, target: UprightBrain, scales: tuple[float, ...] = (1.0,)) -> Array:
         """The matrix from this head to the target that best overlays their cavities."""
+        return self._best_pose(target, scales)[0]
+
+    def fits_better_half_turned(self, target: UprightBrain, scale: float) -> bool:
+        """True if the file's orientation is wrong by 180 degrees, which may swap left and right."""
+        as_stored, *turned = (
+            self._best_pose(replace(target, axes=target.axes * signs), (scale,))[1]
+            for signs in ((1, 1, 1), (-1, -1, 1), (-1, 1, -1), (1, -1, -1))
+        )
+        return max(turned) > as_stored + CLEARLY_BETTER
+
+    def _best_pose(self, target: UprightBrain, scales: tuple[float, ...]) -> tuple[Array, float]:
         own = self.upright
         pitches = Rotation.from_euler("x", np.array(PITCHES_DEG)[:, None], degrees=True).as_matrix()
         turns = target.axes @ pitches @ own.axes.T
@@ -79,7 +91,8 @@ class SkullSample:
             ]
         )
         moved_mm = self.points_mm @ poses[:, :3, :3].transpose(0, 2, 1) + poses[:, None, :3, 3]
-        return poses[(_look_up(target.cavity, moved_mm, False) == self.inside).sum(axis=1).argmax()]
+        agreement = (_look_up(target.cavity, moved_mm, False) == self.inside).mean(axis=1)
+        return poses[agreement.argmax()], float(agreement.max())
 
 
 def _look_up(volume: Volume, points_mm: Array, outside: float) -> Array:

@@ -14,16 +14,12 @@ from thrombus.scan.grid import Array
 class SeededBatches(Dataset[dict[str, torch.Tensor]]):
     """`draw(rng)` makes one whole batch, so give the loader `batch_size=None`.
 
-    List it among the trainer's handlers for new batches each epoch; leave it out, as validation
-    does, for the same ones every time.
+    They are the same every time, as validation wants, unless `NewBatchesEachEpoch` watches them.
     """
 
     def __init__(self, draw: Callable[[Generator], dict[str, Array]], *, length: int, seed: int) -> None:
         self.draw, self.length, self.seed = draw, length, seed
         self.epoch = 0
-
-    def attach(self, engine: Engine) -> None:
-        engine.add_event_handler(Events.EPOCH_STARTED, lambda: setattr(self, "epoch", engine.state.epoch))
 
     def __len__(self) -> int:
         return self.length
@@ -31,3 +27,13 @@ class SeededBatches(Dataset[dict[str, torch.Tensor]]):
     def __getitem__(self, index: int) -> dict[str, torch.Tensor]:
         batch = self.draw(np.random.default_rng([self.seed, self.epoch, index]))
         return {key: torch.as_tensor(array, dtype=torch.float32) for key, array in batch.items()}
+
+
+class NewBatchesEachEpoch:
+    def __init__(self, batches: SeededBatches) -> None:
+        self.batches = batches
+
+    def attach(self, engine: Engine) -> None:
+        engine.add_event_handler(
+            Events.EPOCH_STARTED, lambda: setattr(self.batches, "epoch", engine.state.epoch)
+        )

@@ -29,7 +29,7 @@ class Protocol:
 
     @classmethod
     def random(cls, rng: Generator, phase: int, atlas_to_world: Array) -> Self:
-        slice_mm: float
+        noise_hu: float
         if phase == NCCT:
             slice_mm = rng.choice([rng.uniform(0.5, 1.25), rng.uniform(1.25, 3), 5.0], p=[0.63, 0.3, 0.07])
             noise_hu = log_uniform(rng, 2, 8.5) / slice_mm**0.35
