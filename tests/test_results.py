@@ -84,6 +84,7 @@ def test_a_case_list_as_spreadsheets_save_it(tmp_path, text):
         ("case,cta\na,x\nA,y", "line 3: the case A is listed twice"),
         ("case,cta,point_x,point_y,point_z\na,x,1,2,", "line 2: the point .* is not three numbers"),
         ("case,cta,point_x,point_y,point_z\na,x,1,5,2,3", "more cells than the header"),
+        ("case,cta\na,x\nTotal,", "line 3: Total has no scan"),
         ("a,x\nb,y", "no row names the columns"),
         ("case,cta\n", "lists no cases"),
     ],

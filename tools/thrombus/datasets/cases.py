@@ -11,6 +11,7 @@ from pathlib import Path
 from thrombus.errors import InputError
 from thrombus.scan.read import scan_name
 
+FILE_COLUMNS = {"ncct", "cta", "label"}
 POINT_COLUMNS = ("point_x", "point_y", "point_z")
 
 
@@ -61,6 +62,8 @@ def read_cases(path: str | Path) -> list[CaseEntry]:
         where = f"{path}, line {line}"
         if not (name := row.get("case")):
             raise InputError(f"{where}: the case has no name. Fill it in, or delete the row.")
+        if not FILE_COLUMNS & row.keys():
+            raise InputError(f"{where}: {name} has no scan. Give its path, or delete the row.")
         if name.casefold() in entries:  # Windows and macOS would give both one folder
             raise InputError(f"{where}: the case {name} is listed twice. Give each case its own name.")
         ncct, cta, label = (
@@ -96,7 +99,7 @@ def _rows(path: Path) -> list[tuple[int, dict[str, str]]]:
         reader = csv.reader(io.StringIO(text), delimiter=delimiter, skipinitialspace=True)
         for cells in reader:
             header = ["_".join(cell.lower().split()) for cell in cells]
-            if "case" in header and {"ncct", "cta", "label"} & set(header):
+            if "case" in header and FILE_COLUMNS & set(header):
                 if repeated := {column for column in header if column and header.count(column) > 1}:
                     raise InputError(f"{path}: the column {min(repeated)} appears twice. Keep one.")
                 rows = [(reader.line_num, [cell.strip() for cell in cells]) for cells in reader]
