@@ -12,8 +12,10 @@ from thrombus.stroke.skull import Head
 class StrokeCase(Case):
     """`scan` is the NCCT."""
 
-    cta: Scan
+    cta: Scan | None  # None for a model that reads only the NCCT
     point_mm: Array | None
-    heads: list[Head] = field(init=False)  # of the NCCT and the CTA
+    heads: list[Head] = field(init=False)  # of the NCCT, then the CTA
     aligned: AlignedScans = field(init=False)
-    atlas_point_mm: Array = field(init=False)
+    atlas_point_mm: Array | None = None  # None until the locator finds an occlusion, if no point was given
+    site: str | None = None  # as the locator judged it
+    searched: str = "only round the given point, so an occlusion elsewhere is not ruled out"

@@ -8,13 +8,13 @@ import numpy as np
 import torch
 from monai.data import MetaTensor
 from monai.inferers import Inferer
-from scipy import ndimage
 
 from thrombus.box import Box, DynamicBox
 from thrombus.pipeline.case import as_tensor, case_of
 from thrombus.scan.grid import Array
 from thrombus.stroke.case import StrokeCase
 from thrombus.stroke.sampling import BoxCutter
+from thrombus.stroke.selection import BlobSelection
 
 CLEAR_VIEW_VOXELS = 16  # both scans must reach this far round the point for "none found" to hold
 
@@ -22,7 +22,7 @@ CLEAR_VIEW_VOXELS = 16  # both scans must reach this far round the point for "no
 class DynamicBoxInferer(Inferer):
     """Returns the last box's mask (1, 1, X, Y, Z), with its affine in the NCCT's world.
 
-    A blob counts only if at least `min_sure_voxels` of it have a probability over `sure_probability`.
+    Without a `selection` every voxel that the network marks is kept, as in the paper.
     """
 
     def __init__(
@@ -32,12 +32,11 @@ class DynamicBoxInferer(Inferer):
         voxel_mm: float,
         windows_hu: Sequence[Sequence[float]],
         zero_padding: bool,
-        sure_probability: float,
-        min_sure_voxels: int,
+        selection: BlobSelection | None = None,
     ) -> None:
         self.box = box
         self.cutter = partial(BoxCutter, voxel_mm=voxel_mm, windows_hu=windows_hu, zero_padding=zero_padding)
-        self.sure_probability, self.min_sure_voxels = sure_probability, min_sure_voxels
+        self.select = selection or (lambda probability, _: probability > 0.5)
 
     def __call__(self, inputs: Any, network: Any, *args: Any, **kwargs: Any) -> MetaTensor:
         case: StrokeCase = case_of(inputs)
@@ -69,13 +68,8 @@ class DynamicBoxInferer(Inferer):
         with torch.inference_mode():
             logits = torch.cat([network(part) for part in batch.split(1 if batch.is_cpu else len(batch))])
         return [
-            self._sure_blobs(probability[box.within(outer)])
+            self.select(probability[box.within(outer)], box)
             for probability, box, outer in zip(
                 logits[:, 0].sigmoid().cpu().numpy(), boxes, padded, strict=True
             )
         ]
-
-    def _sure_blobs(self, probability: Array) -> Array:
-        blobs, count = ndimage.label(probability > 0.5, np.ones((3, 3, 3)))
-        sure_voxels = np.bincount(blobs[probability > self.sure_probability], minlength=count + 1)
-        return (blobs > 0) & (sure_voxels >= self.min_sure_voxels)[blobs]

@@ -34,8 +34,7 @@ class ReportClot(Step):
         if clot.array.any():
             centre_mm = case.aligned.to_atlas(clot.grid.to_world(np.argwhere(clot.array).mean(axis=0)))
             case.details["side"] = "right" if centre_mm[0] > 0 else "left"
+            case.details["site"] = case.site
         mask = paste_mask(clot, case.scan.grid)
-        result = case.result(
-            mask, searched="only round the given point, so an occlusion elsewhere is not ruled out"
-        )
+        result = case.result(mask, searched=case.searched)
         return {**data, "pred": as_tensor(mask[None], case.scan.affine), "result": result}

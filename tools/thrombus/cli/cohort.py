@@ -1,0 +1,5 @@
+"""`thrombus series`, `thrombus import` and `thrombus check`."""
+
+import typer
+
+commands = typer.Typer()

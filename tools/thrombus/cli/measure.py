@@ -1,0 +1,5 @@
+"""`thrombus measure` and `thrombus compare`."""
+
+import typer
+
+commands = typer.Typer()

@@ -1,0 +1,42 @@
+"""Options that several commands share."""
+
+import json
+from pathlib import Path
+from typing import Annotated, Any
+
+import typer
+
+SCAN_HELP = "a DICOM folder or zip, or a NIfTI, NRRD or MetaImage file."
+Output = Annotated[Path, typer.Option("--output", "-o", metavar="DIR", help="Gets a folder for each case.")]
+Cases = Annotated[Path | None, typer.Option(metavar="CSV", help="A case list, in place of one case.")]
+Weights = Annotated[Path | None, typer.Option(metavar="FILE", help="In place of the starter weights.")]
+Series = Annotated[
+    str | None, typer.Option(metavar="NUMBER", help="Which DICOM series, such as 4, or 4b for a phase.")
+]
+Device = Annotated[str | None, typer.Option(help="cpu, cuda, cuda:1... CUDA by default, when present.")]
+Threads = Annotated[int | None, typer.Option(min=1, help="CPU threads. All cores by default.")]
+Settings = Annotated[
+    list[str] | None, typer.Option("--set", metavar="KEY=VALUE", help="Change a key of the config.")
+]
+
+
+def parse_settings(settings: list[str] | None, device: str | None) -> dict[str, Any]:
+    parsed: dict[str, Any] = {"device#name": device} if device else {}
+    for setting in settings or []:
+        key, equals, text = setting.partition("=")
+        if not equals:
+            raise typer.BadParameter(f"--set {setting} is not KEY=VALUE.")
+        try:
+            parsed[key] = json.loads({"True": "true", "False": "false", "None": "null"}.get(text, text))
+        except ValueError:
+            parsed[key] = text
+    return parsed
+
+
+def use_threads(threads: int | None) -> None:
+    if threads:
+        import SimpleITK as sitk
+        import torch
+
+        torch.set_num_threads(threads)
+        sitk.ProcessObject.SetGlobalDefaultNumberOfThreads(threads)
