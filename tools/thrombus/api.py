@@ -10,13 +10,11 @@ from torch import nn
 
 from thrombus.datasets.cases import CaseEntry, single_case
 from thrombus.errors import InputError
-from thrombus.pipeline.bundle import build, load_runner, parse_config
+from thrombus.pipeline.bundle import AAA_BUNDLE, build, load_runner, parse_config
 from thrombus.pipeline.case import as_tensor
 from thrombus.pipeline.runner import CaseRunner
 from thrombus.report.result import Result
 from thrombus.scan.read import load_scan
-
-AAA_BUNDLE = "aaa_thrombus_biclstm"
 
 
 def read_scan(path: str | Path, series: str | None = None) -> MetaTensor:

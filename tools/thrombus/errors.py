@@ -21,3 +21,10 @@ def one_line(error: BaseException) -> str:
     """The last line of a library's message, which is where ITK and PyTorch put the cause."""
     lines = str(error).strip().splitlines()
     return lines[-1].strip() if lines else type(error).__name__
+
+
+def cause_of(error: BaseException | None) -> ThrombusError | None:
+    """Our own error under the layers of RuntimeError that MONAI wraps it in, if there is one."""
+    while error and not isinstance(error, ThrombusError):
+        error = error.__cause__
+    return error

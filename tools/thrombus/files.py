@@ -1,9 +1,13 @@
-"""Writing files so that a reader, or a crash, never meets half of one."""
+"""Writing files so that a reader, or a crash, never meets half of one; and telling files apart."""
 
+import glob
+import hashlib
+import json
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
 from tempfile import TemporaryDirectory
+from typing import Any
 
 
 @contextmanager
@@ -14,3 +18,22 @@ def replacing(path: Path) -> Iterator[Path]:
         draft = Path(folder, path.name)
         yield draft
         draft.replace(path)
+
+
+def digest(*values: Any) -> str:
+    return hashlib.sha256(json.dumps(values, sort_keys=True, default=str).encode()).hexdigest()[:24]
+
+
+def files_in(path: Path) -> list[Path]:
+    """The file itself, or every file under a folder."""
+    return sorted(file for file in path.rglob("*") if file.is_file()) if path.is_dir() else [path]
+
+
+def content_digest(path: Path) -> str:
+    """The same for the same bytes, wherever they lie. A detached header counts with its voxels."""
+    parts = []
+    companions = path.parent.glob(f"{glob.escape(path.stem)}.*") if path.suffix in (".mhd", ".nhdr") else []
+    for file in filter(Path.is_file, {*files_in(path), *companions}):
+        with file.open("rb") as stream:
+            parts.append(hashlib.file_digest(stream, "sha256").hexdigest())
+    return digest(sorted(parts))

@@ -1,6 +1,6 @@
 """Networks that give each slice its attention maps, one for thrombus and one for lumen."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from itertools import pairwise
 
 import torch
@@ -8,7 +8,7 @@ from monai.networks.nets import BasicUNet, BasicUNetPlusPlus
 from torch import Tensor, nn
 from torch.nn import functional
 
-type Criterion = Callable[[Tensor, Tensor], Tensor]
+from thrombus.training.plan import Criterion
 
 MAPS = 2
 RARE_LOGIT = -4.0  # both classes fill a few percent of a crop

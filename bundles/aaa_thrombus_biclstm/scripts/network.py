@@ -10,7 +10,7 @@ from thrombus.bundles.aaa_thrombus_biclstm.scripts import backbones
 from thrombus.bundles.aaa_thrombus_biclstm.scripts.biclstm import BiClstm
 from thrombus.bundles.aaa_thrombus_biclstm.scripts.mask_rcnn import MaskRcnn
 from thrombus.errors import InputError
-from thrombus.nets.precision import autocast
+from thrombus.nets.precision import autocast, store_channels_last
 from thrombus.nets.weights import Card, DescribedNetwork
 
 BACKBONES = {
@@ -52,9 +52,7 @@ class BiClstmNetwork(DescribedNetwork):
             if sequence_length > 1
             else None
         )
-        for parameter in self.parameters():
-            if parameter.ndim == 4:
-                parameter.data = parameter.data.to(memory_format=torch.channels_last)
+        store_channels_last(self)
 
     @property
     def reach(self) -> int:

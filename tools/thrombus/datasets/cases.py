@@ -4,6 +4,7 @@ import csv
 import hashlib
 import io
 import math
+import re
 from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
@@ -24,10 +25,16 @@ class CaseEntry:
     ncct_series: str | None = None
     cta_series: str | None = None
     label: Path | None = None
+    label_value: str | None = None  # which class or segment is thrombus, if the label has several
     patient: str | None = None
     site: str | None = None
     split: str | None = None
+    fold: int | None = None
     input_id: str | None = None  # see Result.input_id
+
+    @property
+    def patient_key(self) -> str:
+        return (self.patient or self.name).casefold()
 
 
 def single_case(
@@ -78,6 +85,8 @@ def read_cases(path: str | Path) -> list[CaseEntry]:
             point_mm=_point(row, where),
             ncct_series=row.get("ncct_series"),
             cta_series=row.get("cta_series"),
+            label_value=row.get("label_value"),
+            fold=_fold(row, where),
             patient=row.get("patient"),
             site=row.get("site"),
             split=row.get("split", "").lower() or None,
@@ -111,6 +120,14 @@ def _named(header: list[str], cells: list[str], where: str) -> dict[str, str]:
     if any(cells[len(header) :]):
         raise InputError(f"{where}: it has more cells than the header. Put quotes round values with commas.")
     return {column: cell for column, cell in zip(header, cells, strict=False) if cell}
+
+
+def _fold(row: dict[str, str], where: str) -> int | None:
+    if "fold" not in row:
+        return None
+    if not (number := re.fullmatch(r"(\d+)([.,]0*)?", row["fold"])):
+        raise InputError(f"{where}: the fold is {row['fold']}. Give a whole number, such as 0.")
+    return int(number[1])
 
 
 def _point(row: dict[str, str], where: str) -> tuple[float, ...] | None:

@@ -14,7 +14,7 @@ from thrombus.errors import InputError
 from thrombus.evaluation.metrics import score
 from thrombus.report.folder import MASK_FILE, case_folder, read_record
 from thrombus.scan.grid import Volume
-from thrombus.scan.read import load_label
+from thrombus.scan.labels import load_label
 
 type Row = dict[str, Any]
 
@@ -35,7 +35,7 @@ def score_case(results_dir: Path, entry: CaseEntry) -> Row:
     record = read_record(folder)
     status = record.get("status", "not_run")
     mask = load_label(folder / MASK_FILE) if status in ANSWERS else None
-    truth = load_label(entry.label, mask.grid if mask else None)
+    truth = load_label(entry.label, mask.grid if mask else None, entry.label_value)
     scores = score(truth.array, mask.array if mask else np.zeros_like(truth.array), truth.affine)
     row = {
         "case": entry.name,

@@ -7,7 +7,7 @@ import torch
 from torch import Tensor, nn
 from torch.nn import functional
 
-from thrombus.nets.precision import autocast
+from thrombus.nets.precision import autocast, store_channels_last
 from thrombus.nets.weights import Card, DescribedNetwork
 
 LEVELS = 4
@@ -26,7 +26,7 @@ class Conv3d(nn.Conv3d):
         return super().forward(input)
 
 
-def _convolutions(*channels: int, normalise: bool) -> nn.Sequential:
+def convolutions(*channels: int, normalise: bool = False) -> nn.Sequential:
     layers: list[nn.Module] = []
     for before, after in pairwise(channels):
         convolution = Conv3d(before, after, 3, padding=1)
@@ -37,10 +37,16 @@ def _convolutions(*channels: int, normalise: bool) -> nn.Sequential:
     return nn.Sequential(*layers)
 
 
+def centred(scaled: Tensor) -> Tensor:
+    """Brain near 0, and a clot's contrast near 1."""
+    return (scaled.as_subclass(Tensor) - 0.3) * 4
+
+
 class FusionUNet(DescribedNetwork):
     """Boxes (batch, scans, X, Y, Z) scaled to 0-1 in, thrombus logits (batch, 1, X, Y, Z) out.
 
-    Each side must be a multiple of 16. `fusion(channels)` makes a module that merges the encoders'
+    Further channels are ignored, and each side must be a multiple of 16.
+    `fusion(channels)` makes a module that merges the encoders'
     features at one level; without it, all scans enter one encoder as channels. Group normalisation,
     if on, behaves the same in training and inference, but lets a box's size affect its result.
     """
@@ -56,30 +62,27 @@ class FusionUNet(DescribedNetwork):
         card: Card | None = None,
     ) -> None:
         super().__init__(card)
-        self.precision = precision
+        self.scans, self.precision = scans, precision
         widths = [width * 2**level for level in range(LEVELS)]
         inputs = [1] * scans if fusion else [scans]
         self.encoders = nn.ModuleList(
-            nn.ModuleList(_convolutions(a, b, b, normalise=normalise) for a, b in pairwise([first, *widths]))
+            nn.ModuleList(convolutions(a, b, b, normalise=normalise) for a, b in pairwise([first, *widths]))
             for first in inputs
         )
         self.fusions = nn.ModuleList(fusion(w) if fusion else nn.Identity() for w in widths)
-        self.bottom = _convolutions(widths[-1], widths[-1], 2 * widths[-1], normalise=normalise)
-        self.halvings = nn.ModuleList(_convolutions(2 * w, w, normalise=normalise) for w in reversed(widths))
+        self.bottom = convolutions(widths[-1], widths[-1], 2 * widths[-1], normalise=normalise)
+        self.halvings = nn.ModuleList(convolutions(2 * w, w, normalise=normalise) for w in reversed(widths))
         self.decoders = nn.ModuleList(
-            _convolutions(2 * w, w, w, normalise=normalise) for w in reversed(widths)
+            convolutions(2 * w, w, w, normalise=normalise) for w in reversed(widths)
         )
         self.head = Conv3d(width, 1, 1)
         nn.init.constant_(self.head.get_parameter("bias"), -4.0)  # clot fills about 1% of a box
-        for parameter in self.parameters():
-            if parameter.ndim == 5:
-                parameter.data = parameter.data.to(memory_format=torch.channels_last_3d)
+        store_channels_last(self)
 
     def forward(self, boxes: Tensor) -> Tensor:
-        centred = (boxes.as_subclass(Tensor) - 0.3) * 4  # brain near 0, and a clot's contrast near 1
         streams = [
             part.contiguous(memory_format=torch.channels_last_3d)
-            for part in centred.chunk(len(self.encoders), dim=1)
+            for part in centred(boxes[:, : self.scans]).chunk(len(self.encoders), dim=1)
         ]
         with autocast(boxes.device, self.precision):
             skips: list[Tensor] = []

@@ -30,3 +30,10 @@ def autocast(device: torch.device, precision: str) -> torch.autocast:
     """`precision` is "float32", "bfloat16", or "auto" for bfloat16 wherever it is native."""
     enabled = has_native_bfloat16(device.type) if precision == "auto" else precision == "bfloat16"
     return torch.autocast(device.type, dtype=torch.bfloat16, enabled=enabled)
+
+
+def store_channels_last(network: torch.nn.Module) -> None:
+    formats = {4: torch.channels_last, 5: torch.channels_last_3d}
+    for parameter in network.parameters():
+        if parameter.ndim in formats:
+            parameter.data = parameter.data.to(memory_format=formats[parameter.ndim])

@@ -1,17 +1,19 @@
 """Building the parts of a bundle from its configs."""
 
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
+from difflib import get_close_matches
 from importlib.resources import files
 from pathlib import Path
 from typing import Any
 
 from monai.bundle import ConfigParser
 
-from thrombus.errors import InputError, ThrombusError
-from thrombus.nets.weights import read_weights
+from thrombus.errors import InputError, cause_of
+from thrombus.nets.weights import read_weights, weight_files
 from thrombus.pipeline.runner import CaseRunner
 
 SHIPPED = Path(str(files("thrombus.bundles")))
+AAA_BUNDLE = "aaa_thrombus_biclstm"
 
 
 def find_bundle(name: str | Path) -> Path:
@@ -37,10 +39,7 @@ def build(parser: ConfigParser, key: str) -> Any:
     try:
         return parser.get_parsed_content(key)
     except RuntimeError as error:
-        cause: BaseException | None = error
-        while cause and not isinstance(cause, ThrombusError):
-            cause = cause.__cause__
-        raise cause or error from None
+        raise cause_of(error) or error from None
 
 
 def load_runner(
@@ -49,17 +48,32 @@ def load_runner(
     """The bundle's inference pipeline, sized to fit `weights`, with `settings` in place of config values."""
     parser = parse_config(bundle, "inference")
     if weights is not None:
-        card = read_weights(weights)[1]
-        fitting = card["settings"] if card["name"] == parser["network_def#card#name"] else {}
-        # Only plain values: MONAI would run a string from the file that starts with $, or a _target_.
-        if not all(key in parser["network_def#card#settings"] and _is_plain(v) for key, v in fitting.items()):
-            raise InputError(f"{weights}: its settings hold code. Give a model.pt that train.json wrote.")
-        parser.update({**fitting, "weights": Path(weights)})
-    for key, value in (settings or {}).items():
-        if key not in parser:
-            raise InputError(f"{key}: {bundle} has no such setting. See its configs/inference.json.")
-        parser[key] = value
+        parser.update({**settings_of(weights, parser), "weights": Path(weights)})
+    apply_settings(parser, settings or {})
     return build(parser, "evaluator")
+
+
+def settings_of(weights: str | Path, parser: ConfigParser) -> dict[str, Any]:
+    """The config values that these weights were trained with; none if they are another bundle's."""
+    card = read_weights(weight_files(weights)[0])[1]
+    fitting = card["settings"] if card["name"] == parser["network_def#card#name"] else {}
+    # Only plain values: MONAI would run a string from the file that starts with $, or a _target_.
+    if not all(key in parser["network_def#card#settings"] and _is_plain(v) for key, v in fitting.items()):
+        raise InputError(f"{weights}: its settings hold code. Give a model.pt that train.json wrote.")
+    return fitting
+
+
+def apply_settings(parser: ConfigParser, settings: Mapping[str, Any]) -> None:
+    for key, value in settings.items():
+        if key not in parser:
+            raise unknown_setting(key, parser.get())
+        parser[key] = value
+
+
+def unknown_setting(key: str, known: Iterable[str]) -> InputError:
+    close = get_close_matches(key, list(known), n=1)
+    hint = f"Did you mean {close[0]}?" if close else "See the bundle's configs."
+    return InputError(f"{key}: there is no such setting. {hint}")
 
 
 def _is_plain(value: Any) -> bool:

@@ -1,4 +1,4 @@
-"""Any supported path to a scan in HU, or to a label."""
+"""Any supported path to a scan in HU."""
 
 import zlib
 from collections.abc import Iterator
@@ -8,17 +8,15 @@ from pathlib import Path
 from typing import Any
 from zipfile import BadZipFile
 
-import numpy as np
 from isal.igzip_lib import IsalError
 from nibabel.spatialimages import HeaderDataError
 from nibabel.wrapstruct import WrapStructError
 
 from thrombus.errors import InputError, one_line
-from thrombus.scan.grid import Array, Grid, Scan, Volume
+from thrombus.scan.grid import Array, Scan, Volume
 from thrombus.scan.itk_formats import read_itk
 from thrombus.scan.limits import as_hu
 from thrombus.scan.nifti import read_nifti
-from thrombus.scan.resample import paste_mask
 
 NIFTI_SUFFIXES = (".nii", ".nii.gz")
 ITK_SUFFIXES = (".nrrd", ".nhdr", ".mha", ".mhd")
@@ -51,12 +49,12 @@ def load_scan(path: str | Path, series: str | None = None, *, first_phase: bool 
     Of several DICOM volumes `series` picks one; `first_phase` settles for the first of a multiphase series.
     """
     path = Path(path)
-    with _reading(path):
+    with reading(path):
         if path.is_dir() or path.suffix.lower() == ".zip":
             from thrombus.scan.dicom.read import read_dicom  # pydicom is needed for nothing else
 
             return checked_as_hu(read_dicom(path, series, first_phase=first_phase))
-        volume, qform = _read_file(path)
+        volume, qform = read_file(path)
     return checked_as_hu(Scan(as_hu(volume.array), volume.affine, source=str(path), qform=qform))
 
 
@@ -73,21 +71,7 @@ def checked_as_hu(scan: Scan) -> Scan:
     return scan
 
 
-def load_label(path: str | Path, grid: Grid | None = None) -> Volume:
-    """A binary mask, aligned to `grid` by world coordinates if one is given."""
-    path = Path(path)
-    with _reading(path):
-        volume, _ = _read_file(path)
-    mask = volume.array > 0
-    values = np.unique(volume.array.T[mask.T])
-    if len(values) > 1:
-        raise InputError(f"{path}: it has {len(values)} classes. Save the thrombus alone, as 0 and 1.")
-    if grid is None or (grid.shape == mask.shape and np.allclose(grid.affine, volume.affine, atol=1e-3)):
-        return volume.with_array(mask)
-    return Volume(paste_mask(volume.with_array(mask), grid).view(bool), grid.affine)
-
-
-def _read_file(path: Path) -> tuple[Volume, Array | None]:
+def read_file(path: Path) -> tuple[Volume, Array | None]:
     if path.name.lower().endswith(NIFTI_SUFFIXES):
         return read_nifti(path)
     if path.name.lower().endswith(ITK_SUFFIXES):
@@ -99,7 +83,7 @@ def _read_file(path: Path) -> tuple[Volume, Array | None]:
 
 
 @contextmanager
-def _reading(path: Path) -> Iterator[None]:
+def reading(path: Path) -> Iterator[None]:
     if not path.exists():
         raise InputError(f"{path}: there is no such file or folder. Check the path.")
     try:

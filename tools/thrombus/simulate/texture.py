@@ -18,15 +18,15 @@ TILE_VOXELS = 96
 def _tile(sigma_voxels: float) -> Array:
     white = np.random.default_rng(0).standard_normal((TILE_VOXELS,) * 3, dtype=np.float32)
     smooth = ndimage.gaussian_filter(white, sigma_voxels, mode="wrap")
-    return smooth / smooth.std()
+    return np.ascontiguousarray(smooth.T / smooth.std())  # transposed, to give fields in the order of scans
 
 
 def smooth_field(region: tuple[slice, ...], sigma_voxels: float, offset: Array) -> Array:
     """Smooth noise of unit variance. One `offset` gives one field, whichever region of it is asked for."""
     field = _tile(sigma_voxels)
     for axis, (part, shift) in enumerate(zip(region, offset, strict=True)):
-        field = field.take(np.arange(part.start, part.stop) + shift, axis=axis, mode="wrap")
-    return field
+        field = field.take(np.arange(part.start, part.stop) + shift, axis=2 - axis, mode="wrap")
+    return field.T
 
 
 def wiggle(rng: Generator, along_mm: Array, wavelength_mm: tuple[float, float], channels: int = 1) -> Array:

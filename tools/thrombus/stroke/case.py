@@ -1,9 +1,12 @@
 """A stroke case, as its steps fill it in."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass, field
+from typing import Any
 
 from thrombus.pipeline.case import Case
 from thrombus.scan.grid import Array, Scan
+from thrombus.stroke.locator import Candidate
 from thrombus.stroke.sampling import AlignedScans
 from thrombus.stroke.skull import Head
 
@@ -12,10 +15,27 @@ from thrombus.stroke.skull import Head
 class StrokeCase(Case):
     """`scan` is the NCCT."""
 
-    cta: Scan | None  # None for a model that reads only the NCCT
-    point_mm: Array | None
+    cta: Scan | None
+    point_mm: Sequence[float] | None
     heads: list[Head] = field(init=False)  # of the NCCT, then the CTA
     aligned: AlignedScans = field(init=False)
     atlas_point_mm: Array | None = None  # None until the locator finds an occlusion, if no point was given
+    candidates: list[Candidate] = field(default_factory=list)
     site: str | None = None  # as the locator judged it
     searched: str = "only round the given point, so an occlusion elsewhere is not ruled out"
+
+    @property
+    def scans(self) -> dict[str, Scan]:
+        return {"NCCT": self.scan} | ({"CTA": self.cta} if self.cta else {})
+
+    def describe(self, candidate: Candidate) -> dict[str, Any]:
+        return {
+            "point_ras_mm": self.aligned.to_ncct(candidate.atlas_mm).round(2).tolist(),
+            "side": candidate.side,
+            "site": candidate.site,
+            "confidence": round(candidate.confidence, 3),
+        }
+
+    def settle_on(self, candidate: Candidate) -> None:
+        self.atlas_point_mm, self.site = candidate.atlas_mm, candidate.site
+        self.details |= self.describe(candidate)

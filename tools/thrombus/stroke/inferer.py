@@ -1,6 +1,7 @@
-"""The dynamic bounding box, driving a network."""
+"""The dynamic bounding box, driving a network from the user's point or from the locator's candidates."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 from functools import partial
 from typing import Any
 
@@ -9,10 +10,11 @@ import torch
 from monai.data import MetaTensor
 from monai.inferers import Inferer
 
-from thrombus.box import Box, DynamicBox
+from thrombus.box import Box, DynamicBox, Search
 from thrombus.pipeline.case import as_tensor, case_of
 from thrombus.scan.grid import Array
 from thrombus.stroke.case import StrokeCase
+from thrombus.stroke.confirmation import Confirmation
 from thrombus.stroke.sampling import BoxCutter
 from thrombus.stroke.selection import BlobSelection
 
@@ -32,24 +34,42 @@ class DynamicBoxInferer(Inferer):
         voxel_mm: float,
         windows_hu: Sequence[Sequence[float]],
         zero_padding: bool,
+        confirmation: Confirmation,
         selection: BlobSelection | None = None,
     ) -> None:
-        self.box = box
+        self.box, self.confirmation = box, confirmation
         self.cutter = partial(BoxCutter, voxel_mm=voxel_mm, windows_hu=windows_hu, zero_padding=zero_padding)
         self.select = selection or (lambda probability, _: probability > 0.5)
 
     def __call__(self, inputs: Any, network: Any, *args: Any, **kwargs: Any) -> MetaTensor:
         case: StrokeCase = case_of(inputs)
         case.describe_model(network.card)
-        cutter = self.cutter(scans=case.aligned, origin_mm=case.atlas_point_mm)
-        search = self.box.search(partial(self._segment, cutter, network))
-        case.details["boxes"] = [
-            {"step": trial.step, "start": trial.box.start, "stop": trial.box.stop, "voxels": trial.voxels}
-            for trial in search.trials
-        ]
-        final_box = {"start": search.box.start, "stop": search.box.stop}
+        if case.atlas_point_mm is not None:
+            return self._record(case, *self._search(self.box, case, case.atlas_point_mm, network))
+        # The locator's points are close enough to need no moving box, and a wrong one should find nothing.
+        still = replace(self.box, moving=False)
+        for candidate in self.confirmation.worth_trying(case):
+            cutter, search = self._search(still, case, candidate.atlas_mm, network)
+            if self.confirmation.confirms(case, candidate, search.mask.sum() * cutter.voxel_mm**3):
+                case.settle_on(candidate)
+                return self._record(case, cutter, search)
+        self.confirmation.require_no_doubt(case)
+        return as_tensor(np.zeros((1,) * 5, dtype=bool), case.scan.affine, case)
+
+    def _search(
+        self, box: DynamicBox, case: StrokeCase, point_mm: Array, network: Any
+    ) -> tuple[BoxCutter, Search]:
+        cutter = self.cutter(scans=case.aligned, origin_mm=point_mm)
+        return cutter, box.search(partial(self._segment, cutter, network))
+
+    @staticmethod
+    def _record(case: StrokeCase, cutter: BoxCutter, search: Search) -> MetaTensor:
         case.details |= {
-            "final_box": final_box,
+            "boxes": [
+                {"step": trial.step, "start": trial.box.start, "stop": trial.box.stop, "voxels": trial.voxels}
+                for trial in search.trials
+            ],
+            "final_box": {"start": search.box.start, "stop": search.box.stop},
             "box_voxel_mm": cutter.voxel_mm,
             "truncated": search.truncated,
         }

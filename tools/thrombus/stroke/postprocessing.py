@@ -30,7 +30,6 @@ class ReportClot(Step):
         case: StrokeCase = case_of(data["pred"])
         box = as_volume(data["pred"])
         clot = box.with_array(box.array[0])
-        case.details |= {"side": None, "site": None}
         if clot.array.any():
             centre_mm = case.aligned.to_atlas(clot.grid.to_world(np.argwhere(clot.array).mean(axis=0)))
             case.details["side"] = "right" if centre_mm[0] > 0 else "left"

@@ -7,10 +7,12 @@ from pathlib import Path
 import numpy as np
 from scipy import ndimage
 
+from thrombus.datasets.cases import CaseEntry
 from thrombus.errors import InconclusiveError, InputError
 from thrombus.pipeline.case import CaseStep, Data, Step, as_scan, as_tensor
 from thrombus.scan.grid import Array, Grid
 from thrombus.scan.nifti import read_nifti
+from thrombus.scan.resample import resample
 from thrombus.stroke.alignment import AtlasAlignment, align_pair, align_to_atlas
 from thrombus.stroke.atlas import load_template
 from thrombus.stroke.case import StrokeCase
@@ -26,41 +28,47 @@ MIN_BRAIN_SCANNED = 0.85
 MAX_MIDLINE_ERROR_DEG = 10
 HEAD_SIZES = (0.65, 1.25)  # along any axis, against the atlas; a fit beyond them has collapsed
 ARTERY_GRID = Grid.covering(np.array([[-50, -35, -35], [50, 35, 15]]), 1.0)  # the circle of Willis and MCAs
+SYLVIAN_GRID = Grid.covering(np.array([[-55, -12, -16], [55, 30, 20]]), 1.0)  # clear of the pineal gland
+ENHANCED_HU = 100  # denser than any clot
 BRIGHTEST_ARTERY_MM3 = 150  # about one M1
 MIN_ARTERY_RISE_HU = 55  # noise and misalignment stay under this, and a usable bolus well above
 
 
 class ReadScans(Step):
-    """Takes a `CaseEntry` under `entry`, or else `image` (the NCCT), `cta` and `point`."""
+    """Takes a `CaseEntry` under `entry`, or else `image` (the NCCT) with an optional `cta` and `point`."""
 
     stage = "read"
 
+    def __init__(self, *, needs_cta: bool = True) -> None:
+        super().__init__()
+        self.needs_cta = needs_cta
+
     def __call__(self, data: Data) -> Data:
-        if entry := data.get("entry"):
-            ncct, cta, point = entry.ncct, entry.cta, entry.point_mm
-            ncct_series, cta_series = entry.ncct_series, entry.cta_series
-        else:
-            ncct, cta, point, ncct_series, cta_series = (
-                data["image"],
-                data.get("cta"),
-                data.get("point"),
-                None,
-                None,
-            )
-        if ncct is None or cta is None:
-            given, missing = (cta, "NCCT") if ncct is None else (ncct, "CTA")
-            raise InputError(
-                f"{given}: it has no {missing} with it. This model needs both an NCCT and a CTA."
-            )
+        entry = data.get("entry") or CaseEntry(
+            name="", ncct=data["image"], cta=data.get("cta"), point_mm=data.get("point")
+        )
+        ncct, cta = entry.ncct, entry.cta
+        if ncct is None:
+            raise InputError(f"{cta}: it has no NCCT with it. Give the unenhanced scan too.")
+        if cta is None and self.needs_cta:
+            raise InputError(f"{ncct}: it has no CTA with it. Give one, or use the model ncct_only.")
         with ThreadPoolExecutor(1) as pool:
-            reading_cta = pool.submit(as_scan, cta, cta_series, first_phase=True)
-            case = StrokeCase(
-                scan=as_scan(ncct, ncct_series, first_phase=False), cta=reading_cta.result(), point_mm=point
+            reading_cta = (
+                None if cta is None else pool.submit(as_scan, cta, entry.cta_series, first_phase=True)
             )
-        if case.scan.patient_id and case.cta.patient_id and case.scan.patient_id != case.cta.patient_id:
-            raise InputError(f"{cta}: it is not of the same patient as {ncct}. Give one patient's two scans.")
-        case.warnings += [f"CTA: {warning}" for warning in case.cta.warnings]
+            case = StrokeCase(
+                scan=as_scan(ncct, entry.ncct_series, first_phase=False),
+                cta=reading_cta.result() if reading_cta else None,
+                point_mm=entry.point_mm,
+            )
+        if case.cta:
+            if case.scan.patient_id and case.cta.patient_id and case.scan.patient_id != case.cta.patient_id:
+                raise InputError(
+                    f"{cta}: it is not of the same patient as {ncct}. Give one patient's two scans."
+                )
+            case.warnings += [f"CTA: {warning}" for warning in case.cta.warnings]
         case.doubts += _outside_papers_range(case)
+        case.details |= {"side": None, "site": None, "point_ras_mm": None}
         return {**data, "image": as_tensor(case.scan.array[None], case.scan.affine, case)}
 
 
@@ -68,9 +76,9 @@ def _outside_papers_range(case: StrokeCase) -> list[str]:
     doubts = []
     if case.scan.coarsest_mm >= THICK_NCCT_MM:
         doubts.append(f"The NCCT's slices are {case.scan.coarsest_mm:.1f} mm apart; use slices under 5 mm.")
-    if case.cta.coarsest_mm > THICKEST_CTA_MM:
+    if case.cta and case.cta.coarsest_mm > THICKEST_CTA_MM:
         doubts.append(f"The CTA's slices are {case.cta.coarsest_mm:.1f} mm apart; use 2 mm or less.")
-    for name, scan in (("NCCT", case.scan), ("CTA", case.cta)):
+    for name, scan in case.scans.items():
         if SHARP_KERNELS.search(scan.kernel or ""):
             doubts.append(f"The {name} has a sharp kernel ({scan.kernel}); use a soft-tissue reconstruction.")
     return doubts
@@ -83,7 +91,7 @@ class StripSkull(CaseStep):
 
     def apply(self, case: StrokeCase) -> None:
         with ThreadPoolExecutor(2) as pool:
-            case.heads = list(pool.map(find_head, (case.scan, case.cta)))
+            case.heads = list(pool.map(find_head, case.scans.values()))
 
 
 class AlignScans(CaseStep):
@@ -106,17 +114,17 @@ class AlignScans(CaseStep):
         self.min_brain_dice, self.min_bone_correlation = min_brain_dice, min_bone_correlation
 
     def apply(self, case: StrokeCase) -> None:
-        ncct, cta = case.heads
+        ncct, *ctas = case.heads
         with ThreadPoolExecutor(1 if self.engine == "elastix" else 2) as pool:  # elastix is not thread-safe
-            aligning_pair = pool.submit(align_pair, ncct, cta, self.engine)
+            aligning = [pool.submit(align_pair, ncct, cta, self.engine) for cta in ctas]
             atlas = pool.submit(align_to_atlas, ncct, self.atlas, self.engine).result()
-            pair = aligning_pair.result()
+            pair = aligning[0].result() if aligning else None
         if flaw := self._flaw(atlas):
             raise InconclusiveError(
                 f"{case.scan.source}: it aligns poorly with the atlas ({flaw}). "
                 "Check that its orientation is stored rightly, and that it shows a whole head."
             )
-        if pair.bone_correlation < self.min_bone_correlation:
+        if case.cta and pair and pair.bone_correlation < self.min_bone_correlation:
             raise InconclusiveError(
                 f"{case.cta.source}: its skull aligns poorly with the NCCT's (correlation "
                 f"{pair.bone_correlation:.2f}). Check that both scans are of one patient."
@@ -126,15 +134,15 @@ class AlignScans(CaseStep):
                 f"The NCCT covers only {atlas.brain_scanned:.0%} of the brain; give the whole head."
             )
         case.aligned = AlignedScans(
-            scans=(case.scan, case.cta),
-            from_atlas=(atlas.atlas_to_ncct, pair.ncct_to_cta @ atlas.atlas_to_ncct),
+            scans=list(case.scans.values()),
+            from_atlas=[atlas.atlas_to_ncct, *([pair.ncct_to_cta @ atlas.atlas_to_ncct] if pair else [])],
             near_cavity=ncct.near_cavity(MARGIN_VOXELS),
         )
         case.details["alignment"] = {
             "brain_dice": round(atlas.brain_dice, 3),
-            "bone_correlation": round(pair.bone_correlation, 3),
+            "bone_correlation": pair and round(pair.bone_correlation, 3),
             "atlas_to_ncct": atlas.atlas_to_ncct.round(5).tolist(),
-            "ncct_to_cta": pair.ncct_to_cta.round(5).tolist(),
+            "ncct_to_cta": pair and pair.ncct_to_cta.round(5).tolist(),
         }
 
     def _flaw(self, atlas: AtlasAlignment) -> str | None:
@@ -156,6 +164,8 @@ class RequireContrast(CaseStep):
     stage = "check"
 
     def apply(self, case: StrokeCase) -> None:
+        if case.cta is None:
+            return _require_no_contrast(case)
         ncct, cta = (ndimage.uniform_filter(hu, 2) for hu in case.aligned.sample_hu(ARTERY_GRID))
         # Bone and air show in both scans, and thick slices smear them further in one than in the other.
         margin_mm = 2 + round(max(case.scan.coarsest_mm, case.cta.coarsest_mm))
@@ -176,17 +186,28 @@ class RequireContrast(CaseStep):
             )
 
 
+def _require_no_contrast(case: StrokeCase) -> None:
+    """On an angiogram every artery is dense, which a model of the NCCT alone cannot judge."""
+    hu = ndimage.uniform_filter(case.aligned.sample_hu(SYLVIAN_GRID)[0], 2)
+    depth = resample(
+        case.heads[0].hu.with_array(ndimage.binary_erosion(case.heads[0].cavity, iterations=2)),
+        SYLVIAN_GRID.moved(case.aligned.from_atlas[0]),
+    )
+    if np.count_nonzero((hu > ENHANCED_HU) & (depth > 0.99)) > BRIGHTEST_ARTERY_MM3:
+        raise InconclusiveError(
+            f"{case.scan.source}: its arteries are enhanced, so it is not an NCCT. Give the unenhanced scan."
+        )
+
+
 class PlacePoint(CaseStep):
-    """Takes the user's point into atlas space."""
+    """Takes the user's point, if there is one, into atlas space."""
 
     stage = "check"
 
     def apply(self, case: StrokeCase) -> None:
         source = case.scan.source
         if case.point_mm is None:
-            raise InputError(
-                f"{source}: no occlusion point was given. Give a point on the clot, in RAS millimetres."
-            )
+            return
         point = np.asarray(case.point_mm)
         if point.shape != (3,) or point.dtype.kind not in "iuf" or not np.isfinite(point).all():
             raise InputError(f"{source}: the point {case.point_mm} is not three numbers. Give x, y and z.")

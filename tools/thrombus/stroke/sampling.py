@@ -25,21 +25,26 @@ class AlignedScans:
     def to_atlas(self, ncct_mm: Array) -> Array:
         return apply_affine(np.linalg.inv(self.from_atlas[0]), ncct_mm)
 
+    def to_ncct(self, atlas_mm: Array) -> Array:
+        return apply_affine(self.from_atlas[0], atlas_mm)
+
     def covers(self, atlas_mm: Array) -> bool:
         """Whether every scan holds all of these points."""
         pairs = zip(self.scans, self.from_atlas, strict=True)
         return all(scan.grid.contains(apply_affine(matrix, atlas_mm)).all() for scan, matrix in pairs)
 
-    def sample_hu(self, grid: Grid) -> Array:
-        """Each scan interpolated once onto an atlas-space grid, as channels."""
+    def sample_hu(self, grid: Grid) -> list[Array]:
+        """Each scan interpolated once onto an atlas-space grid."""
         pairs = zip(self.scans, self.from_atlas, strict=True)
-        return np.stack([resample(scan, grid.moved(matrix), outside=AIR_HU) for scan, matrix in pairs])
+        return [resample(scan, grid.moved(matrix), outside=AIR_HU) for scan, matrix in pairs]
 
     def network_input(self, grid: Grid, windows_hu: Sequence[Sequence[float]]) -> Array:
-        """Skull-stripped, clipped and scaled to 0-1; zero where the grid leaves a scan."""
-        low, high = np.array(windows_hu, dtype=np.float32).T[..., None, None, None]
-        scaled = np.clip((self.sample_hu(grid) - low) / (high - low), 0, 1)
-        return scaled * kept_by_strip(self.near_cavity, grid, self.from_atlas[0])
+        """Skull-stripped, clipped and scaled to 0-1; zero outside a scan, and for a missing CTA."""
+        kept = kept_by_strip(self.near_cavity, grid, self.from_atlas[0])
+        image = np.zeros((len(windows_hu), *grid.shape[::-1]), dtype=np.float32).transpose(0, 3, 2, 1)
+        for channel, hu, (low, high) in zip(image, self.sample_hu(grid), windows_hu, strict=False):
+            channel[:] = np.clip((hu - low) / (high - low), 0, 1) * kept
+        return image
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)

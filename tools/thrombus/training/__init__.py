@@ -1,1 +1,1 @@
-"""What the train.json of every bundle shares: seeded batches, an optimiser and handlers."""
+"""What the train.json of every bundle shares: batches, stages, an optimiser, checkpoints and progress."""

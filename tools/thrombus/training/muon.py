@@ -39,7 +39,7 @@ class Muon(torch.optim.Adam):
     @torch.no_grad()
     def step(self, closure: Any = None) -> Any:
         kernels, others = self.param_groups
-        nn.utils.clip_grad_norm_([*kernels["params"], *others["params"]], 1.0, error_if_nonfinite=True)
+        nn.utils.clip_grad_norm_([*kernels["params"], *others["params"]], 1.0)
         for kernel in kernels["params"]:
             if kernel.grad is None:
                 continue

@@ -1,7 +1,9 @@
 """Training crops simulated on the fly, from anywhere in the body but mostly round the aorta."""
 
 from collections.abc import Mapping, Sequence
+from functools import cached_property
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 from numpy.random import Generator
@@ -30,22 +32,31 @@ class SimulatedCrops:
         windows_hu: Sequence[Sequence[float]],
         grey_levels: int | None,
         augmentation: Mapping[str, float],
+        validation: bool = False,
     ) -> None:
-        real = real_backgrounds(Path(backgrounds)) if backgrounds else []
-        self.procedural = [procedural_background(np.random.default_rng(i)) for i in range(PROCEDURAL_BODIES)]
-        self.trained = [body for body in real if not body.name.startswith(held_out)]
-        self.unseen = [body for body in real if body.name.startswith(held_out)]
+        self.folder, self.held_out, self.validation = backgrounds, held_out, validation
         self.pixel_mm, self.windows_hu, self.grey_levels = pixel_mm, windows_hu, grey_levels
         self.augmentation = augmentation
+        self.settings: dict[str, Any] = dict(vars(self))
+        self.description = "simulated aneurysms, painted into procedural abdomens" + (
+            " and real normal abdominal CTs" if backgrounds else ""
+        )
 
-    def draw(
-        self, rng: Generator, *, batch_size: int, slices: int, size: int, validation: bool = False
-    ) -> dict[str, Array]:
-        real = self.unseen if validation else self.trained
+    @cached_property
+    def real(self) -> list[AbdomenBackground]:
+        bodies = real_backgrounds(Path(self.folder)) if self.folder else []
+        return [body for body in bodies if body.name.startswith(self.held_out) == self.validation]
+
+    @cached_property
+    def procedural(self) -> list[AbdomenBackground]:
+        return [procedural_background(np.random.default_rng(i)) for i in range(PROCEDURAL_BODIES)]
+
+    def draw(self, rng: Generator, *, batch_size: int, slices: int, size: int) -> dict[str, Array]:
+        real = self.real
         weights = np.array([1 if body.aorta_slices.size else UNENHANCED_WEIGHT for body in real])
         images, labels = [], []
         for _ in range(batch_size):
-            if real and (validation or rng.random() > PROCEDURAL_SHARE):
+            if real and (self.validation or rng.random() > PROCEDURAL_SHARE):
                 background = real[rng.choice(len(real), p=weights / weights.sum())]
             else:
                 background = self.procedural[rng.integers(PROCEDURAL_BODIES)]

@@ -20,6 +20,7 @@ from thrombus.stroke.skull import MARGIN_VOXELS, find_head
 
 HEAD_GRID = Grid((185, 225, 186), from_matvec(np.eye(3), [-92, -128, -86]))
 BRAIN_HU = 33  # every background's brain is shifted to this, and each patient's from there
+ANATOMY_SHIFT_MM = 3  # how far a patient's sulci may lie from the template's
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)
@@ -33,6 +34,11 @@ class HeadBackground:
 @cache
 def _anatomy() -> Array:
     return resample(load_template(), HEAD_GRID)
+
+
+@cache
+def _padded_anatomy() -> Array:
+    return np.asfortranarray(np.pad(_anatomy(), ANATOMY_SHIFT_MM, "edge"))
 
 
 def real_backgrounds(folder: Path) -> list[HeadBackground]:
@@ -86,7 +92,7 @@ def procedural_background() -> HeadBackground:
     hu += skull * (950 + 220 * smooth_field(whole, 1.5, np.zeros(3, int)) - hu)
     hu[(x / 13) ** 2 + ((y - 14) / 15) ** 2 + ((z + 52) / 9) ** 2 < 1] = AIR_HU  # the sphenoid sinus
     return HeadBackground(
-        hu=hu,
+        hu=np.asfortranarray(hu, dtype=np.float32),
         brain=np.clip(0.5 - out_mm, 0, 1),
         near_cavity=Volume(out_mm < 2 * MARGIN_VOXELS - 1, HEAD_GRID.affine),
         featureless=True,
@@ -99,7 +105,7 @@ class Parenchyma:
     def __init__(self, rng: Generator, background: HeadBackground) -> None:
         self.background = background
         self.offsets = rng.integers(TILE_VOXELS, size=(2, 3))
-        self.shift = rng.integers(-3, 4, size=3)
+        self.shift = rng.integers(2 * ANATOMY_SHIFT_MM + 1, size=3)
         self.level_hu = rng.triangular(23, 30, 42)
         self.painted = background.featureless or rng.random() < 0.6
         self.grey_white = rng.uniform(0.2, 1.3)
@@ -114,14 +120,8 @@ class Parenchyma:
         change = self.level_hu - BRAIN_HU + self.shading_hu * smooth_field(region, 4, self.offsets[0])
         change += enhanced * self.enhancement_hu
         if self.painted:
-            anatomy = _anatomy()[
-                np.ix_(
-                    *(
-                        np.clip(np.arange(part.start, part.stop) + shift, 0, n - 1)
-                        for part, shift, n in zip(region, self.shift, HEAD_GRID.shape, strict=True)
-                    )
-                )
-            ]
+            shifted = tuple(slice(p.start + n, p.stop + n) for p, n in zip(region, self.shift, strict=True))
+            anatomy = _padded_anatomy()[shifted]
             anatomy = anatomy + self.roughness_hu * smooth_field(region, 1.5, self.offsets[1])
             change += self.grey_white * (np.clip(anatomy, WHITE_HU, GREY_HU) - 35)
             csf = np.clip((self.csf_below_hu - anatomy) / 7 + 0.5, 0, 1)

@@ -31,10 +31,8 @@ class HeadPatient:
             Tubes.along(v.points_mm, v.radii_mm, blood_hu, blood_hu + venous_hu * rng.uniform(0.4, 1))
             for v in veins
         ]
-        self._beneath = [
-            self._cisterns(rng),
-            Tubes.join([*filled_veins, *_strands(rng, blood_hu, bolus_hu)]),
-        ]
+        clutter = [*filled_veins, *_strands(rng, blood_hu, bolus_hu)] if rng.random() < 0.85 else []
+        self._beneath = [self._cisterns(rng), Tubes.join(clutter)]
         self._bone = _bone_spurs(rng, share=0.9 if background.featureless else 0.2)
         self._lumen = self._filled_arteries(rng, blood_hu, bolus_hu)
         self._calcium = self._wall_calcium(rng)
@@ -76,11 +74,14 @@ class HeadPatient:
 
     def _filled_arteries(self, rng: Generator, blood_hu: float, bolus_hu: float) -> Tubes:
         isodense = rng.random() < 0.06
-        clot_hu = rng.uniform(22, 45) if isodense else float(np.clip(rng.normal(59, 8), 42, 80))
+        clot_hu = rng.uniform(22, 45) if isodense else float(np.clip(rng.normal(58, 8.5), 40, 80))
         uptake_hu, mottle_hu = rng.triangular(0, 0, 45), rng.uniform(0, 6)
         collaterals = rng.uniform(0, 0.1) if rng.random() < 0.25 else rng.uniform(0.1, 1)
         stagnant_mm = rng.uniform(0, 12) if rng.random() < 0.35 else 0.0
         refill_mm = log_uniform(rng, 0.5, 8)
+        blind_end = (
+            rng.uniform(0, 0.8) if rng.random() < 0.25 else 1.0
+        )  # little contrast enters a blocked ICA
         parts = []
         for vessel in self.arteries:
             waves = wiggle(rng, vessel.path_mm, (6, 25), channels=3)
@@ -89,8 +90,9 @@ class HeadPatient:
             inside = np.zeros(len(waves), bool)
             if self.clot and vessel in self.clot.beyond_mm:
                 beyond_mm = self.clot.beyond_mm[vessel]
+                inflow = blind_end if vessel.name == "ICA" else 1
                 refilled = collaterals * np.clip((beyond_mm - stagnant_mm) / refill_mm, 0, 1)
-                contrast_hu = contrast_hu * np.where(beyond_mm < 0, 1, refilled)
+                contrast_hu = contrast_hu * np.where(beyond_mm < 0, inflow, refilled)
             if self.clot and vessel in self.clot.inside:
                 inside = self.clot.inside[vessel]
                 ncct_hu = np.where(inside, clot_hu + mottle_hu * waves[:, 0], ncct_hu)

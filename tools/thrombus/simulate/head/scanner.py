@@ -13,7 +13,7 @@ from thrombus.simulate.head.patient import HeadPatient
 from thrombus.simulate.head.tubes import CTA, NCCT
 from thrombus.simulate.texture import log_uniform, pose, scanner_noise
 
-FINE_MM = 0.65  # anatomy is composed no coarser than this, then averaged into slices
+FINE_MM = 0.65  # anatomy is composed about this finely, or as the pixels are, then averaged into slices
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)
@@ -52,17 +52,17 @@ class Protocol:
         return Grid.covering(world_mm, (self.pixel_mm, self.pixel_mm, self.slice_mm))
 
 
-def random_protocols(rng: Generator) -> tuple[Protocol, Protocol]:
+def random_protocols(rng: Generator, tilt_share: float = 1) -> tuple[Protocol, Protocol]:
     """An NCCT and a CTA of one head, which moves between them."""
     size = rng.uniform(0.86, 0.98) * rng.uniform(0.96, 1.04, 3)
-    lying = pose(rng.normal(0, (10, 4, 5)), rng.normal(0, 15, 3), size)
-    moved = pose(rng.normal(0, 2.5, 3), rng.normal(0, 3, 3)) @ lying
+    lying = pose(tilt_share * rng.normal(0, (10, 4, 5)), rng.normal(0, 15, 3), size)
+    moved = pose(tilt_share * rng.normal(0, 2.5, 3), rng.normal(0, 3, 3)) @ lying
     return Protocol.random(rng, NCCT, lying), Protocol.random(rng, CTA, moved)
 
 
 def acquire(rng: Generator, patient: HeadPatient, protocol: Protocol, grid: Grid) -> tuple[Volume, Volume]:
     """The image on a world grid, and the clot's true extent on the fine grid that it was composed on."""
-    factors = np.array([1, 1, np.ceil(protocol.slice_mm / FINE_MM)])
+    factors = np.array([1, 1, np.ceil(protocol.slice_mm / max(FINE_MM, protocol.pixel_mm) - 0.01)])
     fine = grid.rescaled(1 / factors)
     sharp, clot = patient.render(fine.moved(np.linalg.inv(protocol.atlas_to_world)), protocol.phase)
     hu = block_mean(Volume(sharp, fine.affine), factors).array

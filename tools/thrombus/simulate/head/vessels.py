@@ -78,7 +78,8 @@ class _Grower:
     def __init__(self, rng: Generator) -> None:
         self.rng = rng
         self.calibre = rng.uniform(0.72, 1.25)
-        self.tortuosity = rng.uniform(0.3, 1.5)
+        self.tortuosity = rng.uniform(0.3, 1.8)
+        self.twigs = rng.uniform(0.3, 4)  # on each branch, on average
         self.offset_mm = rng.normal(0, (1, 2.5, 2.5))
 
     def course(self, typical: ArrayLike, side: int, scatter_mm: float) -> Array:
@@ -107,20 +108,24 @@ class _Grower:
         rng = self.rng
         fork = int(rng.integers(len(parent.points_mm)))
         heading = rng.normal((0.5 * parent.side, 0, 0.3), 0.8)
-        controls = random_walk(rng, parent.points_mm[fork], heading, rng.uniform(10, 36))
+        controls = random_walk(rng, parent.points_mm[fork], heading, rng.uniform(10, 42))
         radius_mm = rng.uniform(0.3, largest_mm)
         return self.vessel("twig", parent.side, controls, (radius_mm, 0.6 * radius_mm), parent, fork)
 
     def anterior_circulation(self, side: int) -> list[Vessel]:
         rng = self.rng
-        ica = self.vessel("ICA", side, self.course(ICA, side, 1.0), (2.4, 1.8))
-        m1_course = self.course(M1, side, 1.3)[: rng.choice([2, 3, 4], p=[0.15, 0.25, 0.6])]
-        m1 = self.vessel("M1", side, m1_course, (1.6, 1.4), ica)
+        ica = self.vessel("ICA", side, self.course(ICA, side, 1.0), (rng.uniform(1.9, 2.7), 1.8))
+        m1_course = self.course(M1, side, 1.3)[: rng.choice([1, 2, 3, 4], p=[0.04, 0.14, 0.25, 0.57])]
+        sag = np.sin(np.linspace(1, 3.5, 4))[: len(m1_course), None] * rng.normal(0, (0, 2.5, 2.5))
+        m1 = self.vessel("M1", side, m1_course + sag, (1.6, 1.4), ica)
+        if rng.random() < 0.08:  # a stenosis, which narrows the artery but is no clot
+            from_narrowest_mm = m1.path_mm - rng.choice(m1.path_mm)
+            m1.radii_mm[:] *= 1 - rng.uniform(0.2, 0.55) * np.exp(-((from_narrowest_mm / 3) ** 2))
         m2 = [
-            self.vessel("M2", side, self.course(course, side, 2.8), (rng.uniform(0.95, 1.35), 0.65), m1)
-            for course in M2[: rng.integers(2, 4)]
+            self.vessel("M2", side, self.course(course, side, 2.8), (rng.uniform(0.9, 1.4), 0.65), m1)
+            for course in (M2[i] for i in rng.permutation(3)[: rng.integers(2, 4)])
         ]
-        a1_mm = rng.uniform(0.35, 0.7) if rng.random() < 0.2 else 1.15
+        a1_mm = rng.uniform(0.05, 0.7) if rng.random() < 0.2 else 1.15
         pcom_mm = rng.uniform(0.8, 1.1) if rng.random() < 0.25 else rng.uniform(0.25, 0.6)
         return [
             ica,
@@ -128,8 +133,8 @@ class _Grower:
             *m2,
             self.vessel("ACA", side, self.course(ACA, side, 1.2), (a1_mm, 0.85), ica),
             self.vessel("PCom", side, self.course(PCOM, side, 1.0), (pcom_mm, pcom_mm), ica, -14),
-            *(self.twig(m1, 0.8) for _ in range(rng.integers(4))),
-            *(self.twig(branch, 1.0) for branch in m2 for _ in range(rng.integers(4))),
+            *(self.twig(m1, 1.0) for _ in range(rng.poisson(self.twigs / 2))),
+            *(self.twig(branch, 1.1) for branch in m2 for _ in range(rng.poisson(self.twigs))),
         ]
 
 

@@ -1,0 +1,74 @@
+"""The locator in a pipeline: as a step of the segmenting bundles, and as its own bundle."""
+
+from functools import cached_property
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import torch
+from monai.data import MetaTensor
+from monai.inferers import Inferer
+
+from thrombus.pipeline.bundle import load_runner
+from thrombus.pipeline.case import CaseStep, as_tensor, case_of
+from thrombus.scan.grid import Grid
+from thrombus.stroke.anatomy import TYPICAL_ARTERY_MM
+from thrombus.stroke.case import StrokeCase
+from thrombus.stroke.locator import locate
+
+LOCATOR_BUNDLE = "stroke_occlusion_locator"
+MARKER_RADIUS_MM = 3
+
+
+def search(case: StrokeCase, network: Any, count: int) -> None:
+    case.searched = "the intracranial ICA, M1 and M2 of both sides" + (
+        "" if case.cta else ", for a dense artery. An NCCT alone cannot rule out an occlusion"
+    )
+    case.candidates = locate(case.aligned, network, count)
+    if not case.aligned.covers(TYPICAL_ARTERY_MM):
+        case.doubts.append(
+            "One of the scans does not reach all of the arteries; give scans of the whole head."
+        )
+    case.details["locator"] = {
+        "trained_on": network.card["trained_on"],
+        "candidates": [case.describe(candidate) for candidate in case.candidates],
+    }
+
+
+class LocateOcclusion(CaseStep):
+    """Finds the best few candidates, unless the user gave a point."""
+
+    stage = "locate"
+
+    def __init__(self, *, candidates: int, weights: str | Path | None, device: torch.device) -> None:
+        super().__init__()
+        self.count, self.weights, self.device = candidates, weights, device
+
+    @cached_property
+    def network(self) -> Any:
+        return load_runner(LOCATOR_BUNDLE, self.weights, {"device": self.device}).network
+
+    def apply(self, case: StrokeCase) -> None:
+        if case.atlas_point_mm is None:
+            search(case, self.network, self.count)
+
+
+class LocatorInferer(Inferer):
+    """Returns a small ball round the occlusion, which is empty if no candidate is confident enough."""
+
+    def __init__(self, *, candidates: int, min_confidence: float) -> None:
+        self.count, self.min_confidence = candidates, min_confidence
+
+    def __call__(self, inputs: Any, network: Any, *args: Any, **kwargs: Any) -> MetaTensor:
+        case: StrokeCase = case_of(inputs)
+        case.describe_model(network.card)
+        search(case, network, self.count)
+        if not case.candidates or case.candidates[0].confidence < self.min_confidence:
+            return as_tensor(np.zeros((1,) * 5, dtype=bool), case.scan.affine, case)
+        case.settle_on(case.candidates[0])
+        centre_mm = case.aligned.to_ncct(case.candidates[0].atlas_mm)
+        grid = Grid.covering(centre_mm + np.array([[-1], [1]]) * MARKER_RADIUS_MM, 0.5)
+        offsets_mm = grid.to_world(np.moveaxis(np.indices(grid.shape), 0, -1)) - centre_mm
+        return as_tensor(
+            (np.linalg.norm(offsets_mm, axis=-1) <= MARKER_RADIUS_MM)[None, None], grid.affine, case
+        )
