@@ -11,6 +11,10 @@ class InputError(ThrombusError):
     """A file, point or setting that cannot be used."""
 
 
+class NoCtaError(InputError):
+    """A stroke case has no CTA, so only the NCCT-only model can take it."""
+
+
 class InconclusiveError(ThrombusError):
     """The scan was read, but no answer from it could be trusted."""
 

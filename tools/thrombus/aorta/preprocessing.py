@@ -44,7 +44,8 @@ class ReadCta(Step):
         source, series = (entry.cta, entry.cta_series) if entry else (data["image"], None)
         if source is None:
             raise InputError("The case has no CTA. Give its path in the cta column.")
-        case = AortaCase(scan=as_scan(source, series, first_phase=True))
+        case = AortaCase(scan=as_scan(source, series, "aortic CTA"))
+        case.choices = [case.scan.chosen_as] if case.scan.chosen_as else []
         if case.scan.coarsest_mm > THICKEST_SLICE_MM:
             case.doubts.append(f"The slices are {case.scan.coarsest_mm:.1f} mm apart; use 5 mm or less.")
         return {**data, "image": as_tensor(case.scan.array[None], case.scan.affine, case)}

@@ -73,10 +73,10 @@ def case_of(tensor: MetaTensor) -> Any:
     return case[0] if isinstance(case, list) else case  # collating a batch puts it in a list
 
 
-def as_scan(source: str | Path | MetaTensor, series: str | None, *, first_phase: bool) -> Scan:
+def as_scan(source: str | Path | MetaTensor, series: str | None, role: Any) -> Scan:
     """From a path, or from a tensor (1, X, Y, Z) in HU with a RAS affine, as some hosts pass."""
     if not isinstance(source, MetaTensor):
-        return load_scan(source, series, first_phase=first_phase)
+        return load_scan(source, series, role)
     volume = as_volume(source)
     return checked_as_hu(Scan(as_hu(volume.array[0]), volume.affine, source="the image"))
 

@@ -2,11 +2,14 @@
 
 from dataclasses import dataclass
 from itertools import product
-from typing import Any, Self
+from typing import TYPE_CHECKING, Any, Self
 
 import numpy as np
 from nibabel.affines import apply_affine, from_matvec
 from numpy.typing import ArrayLike, NDArray
+
+if TYPE_CHECKING:
+    from thrombus.scan.dicom.stacks import Stack
 
 type Array = NDArray[Any]
 
@@ -104,10 +107,13 @@ class Scan(Volume):
     resampled: bool = False  # the source's slices did not form a regular grid
     slice_mm: float | None = None  # the source's widest step, where that differs from the grid's
     qform: Array | None = None  # a NIfTI qform that disagrees with the affine
-    patient_id: str | None = None
-    series: str | None = None
-    kernel: str | None = None
+    dicom: "Stack | None" = None  # the slices' headers, which name the patient
+    chosen_as: str | None = None  # why this series, if its folder held others
     warnings: tuple[str, ...] = ()
+
+    @property
+    def kernel(self) -> str | None:
+        return (self.dicom.tag("ConvolutionKernel") or None) if self.dicom else None
 
     @property
     def coarsest_mm(self) -> float:

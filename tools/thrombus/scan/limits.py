@@ -1,5 +1,6 @@
 """Checks that every format shares: size limits, and values as HU."""
 
+import re
 from pathlib import Path
 
 import numpy as np
@@ -10,6 +11,7 @@ from thrombus.scan.grid import AIR_HU, Array, Grid
 MAX_VOXELS = 2_500_000_000
 MAX_EXTENT_MM = 3000
 MAX_UNPACKED_BYTES = 20_000_000_000
+SHARP_KERNELS = re.compile(r"bone|edge|lung|\b[BHJ]r?[6-9]\d|\bFC(3[01]|8\d)|\bY[A-F]\b", re.IGNORECASE)
 MIN_VOXEL_MM3 = 1e-6  # far below any clinical scanner, so the geometry is missing or not in millimetres
 
 
@@ -28,9 +30,9 @@ def require_usable_grid(path: Path, grid: Grid) -> None:
         )
 
 
-def as_hu(values: Array) -> Array:
+def as_hu(values: Array, out: Array | None = None) -> Array:
     """Whole HU as int16, with NaN and the padding outside the field of view turned into air."""
     if values.dtype.kind != "i" or values.dtype.itemsize < 2:
         values = np.rint(np.nan_to_num(values.astype(np.float32), copy=False, nan=AIR_HU))
-    hu = np.empty_like(values, dtype=np.int16)
+    hu = np.empty_like(values, dtype=np.int16) if out is None else out
     return np.clip(values, AIR_HU, np.iinfo(np.int16).max, out=hu, casting="unsafe")

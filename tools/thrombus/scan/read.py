@@ -1,11 +1,11 @@
 """Any supported path to a scan in HU."""
 
 import zlib
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from dataclasses import replace
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 from zipfile import BadZipFile
 
 from isal.igzip_lib import IsalError
@@ -17,6 +17,9 @@ from thrombus.scan.grid import Array, Scan, Volume
 from thrombus.scan.itk_formats import read_itk
 from thrombus.scan.limits import as_hu
 from thrombus.scan.nifti import read_nifti
+
+if TYPE_CHECKING:
+    from thrombus.scan.dicom.choice import Role
 
 NIFTI_SUFFIXES = (".nii", ".nii.gz")
 ITK_SUFFIXES = (".nrrd", ".nhdr", ".mha", ".mhd")
@@ -39,23 +42,34 @@ _DAMAGE: tuple[Any, ...] = (
 def scan_name(path: str | Path) -> str:
     """A file's name without its format's suffix, or a folder's name."""
     name = Path(path).absolute().name
-    suffixes = (*NIFTI_SUFFIXES, *ITK_SUFFIXES, ".zip")
+    suffixes = (*NIFTI_SUFFIXES, *ITK_SUFFIXES, ".zip", ".dcm")
     return next((name[: -len(suffix)] for suffix in suffixes if name.lower().endswith(suffix)), name)
 
 
-def load_scan(path: str | Path, series: str | None = None, *, first_phase: bool = False) -> Scan:
+def load_scan(path: str | Path, series: str | None = None, role: "Role" = "scan") -> Scan:
     """Read a DICOM folder or zip, or a NIfTI, NRRD or MetaImage file.
 
-    Of several DICOM volumes `series` picks one; `first_phase` settles for the first of a multiphase series.
+    Of several DICOM volumes, `series` picks one, or else the one that clearly fits the `role` is taken.
     """
+    return load_scans(path, {role: series})[0]
+
+
+def load_scans(path: str | Path, wanted: Mapping["Role", str | None]) -> list[Scan]:
     path = Path(path)
     with reading(path):
-        if path.is_dir() or path.suffix.lower() == ".zip":
+        if is_dicom_source(path):
             from thrombus.scan.dicom.read import read_dicom  # pydicom is needed for nothing else
 
-            return checked_as_hu(read_dicom(path, series, first_phase=first_phase))
+            return [checked_as_hu(scan) for scan in read_dicom(path, wanted)]
         volume, qform = read_file(path)
-    return checked_as_hu(Scan(as_hu(volume.array), volume.affine, source=str(path), qform=qform))
+    return [checked_as_hu(Scan(as_hu(volume.array), volume.affine, source=str(path), qform=qform))] * len(
+        wanted
+    )
+
+
+def is_dicom_source(path: Path) -> bool:
+    """Anything without the suffix of another format, since DICOM files often have none."""
+    return path.is_dir() or not path.name.lower().endswith(NIFTI_SUFFIXES + ITK_SUFFIXES)
 
 
 def checked_as_hu(scan: Scan) -> Scan:
@@ -72,14 +86,7 @@ def checked_as_hu(scan: Scan) -> Scan:
 
 
 def read_file(path: Path) -> tuple[Volume, Array | None]:
-    if path.name.lower().endswith(NIFTI_SUFFIXES):
-        return read_nifti(path)
-    if path.name.lower().endswith(ITK_SUFFIXES):
-        return read_itk(path), None
-    raise InputError(
-        f"{path}: this kind of file is not supported. Give the DICOM folder or zip, "
-        f"or one of {', '.join(NIFTI_SUFFIXES + ITK_SUFFIXES)}."
-    )
+    return read_nifti(path) if path.name.lower().endswith(NIFTI_SUFFIXES) else (read_itk(path), None)
 
 
 @contextmanager

@@ -5,8 +5,8 @@ from dataclasses import dataclass
 import numpy as np
 
 from thrombus.scan.grid import Array, Grid, Volume
+from thrombus.scan.registration import ENGINES, Registration
 from thrombus.scan.resample import resample, shrink
-from thrombus.stroke.registration import ENGINES, Registration
 from thrombus.stroke.rough_pose import SkullSample, UprightBrain
 from thrombus.stroke.skull import OVERVIEW_MM, Head
 

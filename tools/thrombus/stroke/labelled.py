@@ -21,7 +21,8 @@ from thrombus.simulate.texture import pose
 from thrombus.stroke.anatomy import TYPICAL_ARTERY_MM, proximal_end, site_at
 from thrombus.stroke.case import StrokeCase
 from thrombus.stroke.locator import SEARCH_GRID, locator_input, locator_target
-from thrombus.stroke.preprocessing import AlignScans, ReadScans, RequireContrast, StripSkull
+from thrombus.stroke.preprocessing import AlignScans, RequireContrast, StripSkull
+from thrombus.stroke.reading import ReadScans
 from thrombus.stroke.sampling import SIZE_MULTIPLE
 from thrombus.stroke.views import batch_of_boxes, box_distortion, box_near
 from thrombus.training.cache import Batch, CachedCase

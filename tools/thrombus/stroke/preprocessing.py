@@ -1,30 +1,24 @@
-"""From two files to scans aligned with the atlas, refusing whatever could give a wrong answer."""
+"""Aligning the scans with the atlas, refusing whatever could give a wrong answer."""
 
-import re
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 import numpy as np
 from scipy import ndimage
 
-from thrombus.datasets.cases import CaseEntry
 from thrombus.errors import InconclusiveError, InputError
-from thrombus.pipeline.case import CaseStep, Data, Step, as_scan, as_tensor
+from thrombus.pipeline.case import CaseStep
 from thrombus.scan.grid import Array, Grid
 from thrombus.scan.nifti import read_nifti
+from thrombus.scan.registration import ENGINES
 from thrombus.scan.resample import resample
 from thrombus.stroke.alignment import AtlasAlignment, align_pair, align_to_atlas
 from thrombus.stroke.atlas import load_template
 from thrombus.stroke.case import StrokeCase
-from thrombus.stroke.registration import ENGINES
 from thrombus.stroke.sampling import AlignedScans
 from thrombus.stroke.skull import MARGIN_VOXELS, find_head, kept_by_strip
 
-# The paper's inclusion criteria.
-THICK_NCCT_MM, THICKEST_CTA_MM = 4.95, 2.05
-SHARP_KERNELS = re.compile(r"bone|edge|lung|\b[HJ]r?[6-9]\d|\bFC(3[01]|8\d)|\bY[A-F]\b", re.IGNORECASE)
 MIN_BRAIN_SCANNED = 0.85
-
 MAX_MIDLINE_ERROR_DEG = 10
 HEAD_SIZES = (0.65, 1.25)  # along any axis, against the atlas; a fit beyond them has collapsed
 ARTERY_GRID = Grid.covering(np.array([[-50, -35, -35], [50, 35, 15]]), 1.0)  # the circle of Willis and MCAs
@@ -32,56 +26,6 @@ SYLVIAN_GRID = Grid.covering(np.array([[-55, -12, -16], [55, 30, 20]]), 1.0)  # 
 ENHANCED_HU = 100  # denser than any clot
 BRIGHTEST_ARTERY_MM3 = 150  # about one M1
 MIN_ARTERY_RISE_HU = 55  # noise and misalignment stay under this, and a usable bolus well above
-
-
-class ReadScans(Step):
-    """Takes a `CaseEntry` under `entry`, or else `image` (the NCCT) with an optional `cta` and `point`."""
-
-    stage = "read"
-
-    def __init__(self, *, needs_cta: bool = True) -> None:
-        super().__init__()
-        self.needs_cta = needs_cta
-
-    def __call__(self, data: Data) -> Data:
-        entry = data.get("entry") or CaseEntry(
-            name="", ncct=data["image"], cta=data.get("cta"), point_mm=data.get("point")
-        )
-        ncct, cta = entry.ncct, entry.cta
-        if ncct is None:
-            raise InputError(f"{cta}: it has no NCCT with it. Give the unenhanced scan too.")
-        if cta is None and self.needs_cta:
-            raise InputError(f"{ncct}: it has no CTA with it. Give one, or use the model ncct_only.")
-        with ThreadPoolExecutor(1) as pool:
-            reading_cta = (
-                None if cta is None else pool.submit(as_scan, cta, entry.cta_series, first_phase=True)
-            )
-            case = StrokeCase(
-                scan=as_scan(ncct, entry.ncct_series, first_phase=False),
-                cta=reading_cta.result() if reading_cta else None,
-                point_mm=entry.point_mm,
-            )
-        if case.cta:
-            if case.scan.patient_id and case.cta.patient_id and case.scan.patient_id != case.cta.patient_id:
-                raise InputError(
-                    f"{cta}: it is not of the same patient as {ncct}. Give one patient's two scans."
-                )
-            case.warnings += [f"CTA: {warning}" for warning in case.cta.warnings]
-        case.doubts += _outside_papers_range(case)
-        case.details |= {"side": None, "site": None, "point_ras_mm": None}
-        return {**data, "image": as_tensor(case.scan.array[None], case.scan.affine, case)}
-
-
-def _outside_papers_range(case: StrokeCase) -> list[str]:
-    doubts = []
-    if case.scan.coarsest_mm >= THICK_NCCT_MM:
-        doubts.append(f"The NCCT's slices are {case.scan.coarsest_mm:.1f} mm apart; use slices under 5 mm.")
-    if case.cta and case.cta.coarsest_mm > THICKEST_CTA_MM:
-        doubts.append(f"The CTA's slices are {case.cta.coarsest_mm:.1f} mm apart; use 2 mm or less.")
-    for name, scan in case.scans.items():
-        if SHARP_KERNELS.search(scan.kernel or ""):
-            doubts.append(f"The {name} has a sharp kernel ({scan.kernel}); use a soft-tissue reconstruction.")
-    return doubts
 
 
 class StripSkull(CaseStep):
@@ -115,7 +59,7 @@ class AlignScans(CaseStep):
 
     def apply(self, case: StrokeCase) -> None:
         ncct, *ctas = case.heads
-        with ThreadPoolExecutor(1 if self.engine == "elastix" else 2) as pool:  # elastix is not thread-safe
+        with ThreadPoolExecutor(2) as pool:
             aligning = [pool.submit(align_pair, ncct, cta, self.engine) for cta in ctas]
             atlas = pool.submit(align_to_atlas, ncct, self.atlas, self.engine).result()
             pair = aligning[0].result() if aligning else None

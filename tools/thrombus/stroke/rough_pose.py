@@ -13,7 +13,7 @@ from nibabel.affines import from_matvec
 from scipy.spatial.transform import Rotation
 
 from thrombus.scan.grid import Array, Volume
-from thrombus.stroke.registration import SEED
+from thrombus.scan.registration import SEED
 from thrombus.stroke.skull import SKULL_VOXELS, Head
 
 SAMPLES = 2000

@@ -58,7 +58,7 @@ class Checkpoints:
         state = torch.load(path, map_location="cpu", weights_only=True)
         if state.get("recipe") != self.recipe:
             raise InputError(f"{path}: it is of a run with other cases or settings. Choose another folder.")
-        self.engine.network.load_state_dict(state["network"])
+        self.plan.network.load_state_dict(state["network"])
         self.plan.load_state_dict(state["optimizers"])
         self.best_score = state["best_score"]
         self.engine.state.epoch, self.engine.state.iteration = state["epoch"], state["epoch"] * len(self.plan)
@@ -68,7 +68,7 @@ class Checkpoints:
             self._write_weights(is_best=state["is_best"])
 
     def _save(self) -> None:
-        network, state = self.engine.network, self.engine.state
+        network, state = self.plan.network, self.engine.state
         if not all(value.isfinite().all() for value in network.state_dict().values()):
             raise ThrombusError(
                 f"The weights are not finite after epoch {state.epoch}. The last checkpoint is kept. "
@@ -97,4 +97,4 @@ class Checkpoints:
         with replacing(self.folder / SEEN_FILE) as draft:
             draft.write_text(json.dumps(sorted(self.patients)))
         for name in (LAST_FILE, BEST_FILE) if is_best else (LAST_FILE,):
-            save_weights(self.engine.network, self.folder / name)
+            save_weights(self.plan.network, self.folder / name)

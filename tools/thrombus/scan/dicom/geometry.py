@@ -57,7 +57,7 @@ def _refuse_gaps(steps_mm: Array, frames: list[Frame], source: Path) -> None:
     for run in runs:
         beside = [steps_mm[i] for i in (run[0] - 1, run[-1] + 1) if 0 <= i < len(steps_mm)]
         if beside and len(run) < MIN_STEPS_OF_NEW_SPACING and steps_mm[run].min() > GAP_RATIO * max(beside):
-            before, after = frames[run[0]].path.name, frames[run[0] + 1].path.name
+            before, after = frames[run[0]].file.name, frames[run[0] + 1].file.name
             raise InputError(
                 f"{source}: slices are missing between {before} and {after}, which are "
                 f"{steps_mm[run[0]]:.1f} mm apart where their neighbours are {max(beside):.1f}. "

@@ -1,28 +1,35 @@
-"""Finding the CT images in a folder, from their headers."""
+"""Finding the CT images among some files, from their headers."""
 
+import re
 import warnings
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
-from pathlib import Path
 from typing import Any
 
 import numpy as np
 import pydicom
-from pydicom.misc import is_dicom
+from pydicom.uid import DeflatedExplicitVRLittleEndian, ExplicitVRLittleEndian, ImplicitVRLittleEndian
 
 from thrombus.errors import InputError, one_line
+from thrombus.scan.dicom.files import File
 from thrombus.scan.grid import Array
 
-CT_IMAGE_CLASSES = "1.2.840.10008.5.1.4.1.1.2"  # plain CT; enhanced and converted CT extend it
+# Real headers break the standard in small ways, and these warnings quote their values.
+warnings.filterwarnings("ignore", category=UserWarning, module="pydicom")
+
+CT_IMAGE_CLASSES = re.compile(r"1\.2\.840\.10008\.5\.1\.4\.1\.1\.2(\.[12])?")  # plain, enhanced, converted
 LPS_SIGNS = np.array([-1.0, -1.0, 1.0])
+PREAMBLE = bytes(128) + b"DICM"
+BARE_STARTS = (b"\x08\x00\x00\x00", b"\x08\x00\x05\x00", b"\x08\x00\x08\x00")  # old exports have no preamble
 
 
 @dataclass(frozen=True, slots=True, eq=False, kw_only=True)
 class Frame:
     """One slice. An enhanced CT file holds many."""
 
-    path: Path
-    dataset: pydicom.Dataset  # its pixels are still on disk
+    file: File
+    dataset: pydicom.Dataset  # without its pixels
+    pixels_at: int  # where in the file their element starts
     index: int
     position_mm: Array  # of the first pixel, RAS
     steps_mm: Array  # two RAS vectors: to the next column, and to the next row
@@ -33,40 +40,70 @@ class Frame:
     order: tuple[str, int, int]  # of acquisition, for slices that share a position
 
 
-def find_frames(folder: Path, source: Path) -> list[Frame]:
-    """Every CT slice under `folder`, once. Messages name `source`, which may be the zip it came from."""
+def find_frames(files: Sequence[File]) -> tuple[list[Frame], set[str]]:
+    """Every CT slice once, and what kinds of other DICOM file there were."""
     frames: dict[tuple[str, int], Frame] = {}
-    other_modalities = set()
-    for path in sorted(folder.rglob("*")):
-        if not path.is_file() or path.name.startswith("."):
-            continue
+    others, stubs = set(), []
+    for file in files:
         try:
-            if not is_dicom(path) and path.suffix.lower() != ".dcm":
-                continue
-            with warnings.catch_warnings(action="ignore"):  # real headers break the standard in small ways
-                dataset = pydicom.dcmread(path, defer_size=4096)
-                if not dataset.file_meta.MediaStorageSOPClassUID.startswith(CT_IMAGE_CLASSES):
-                    other_modalities.add(str(dataset.get("Modality", "other")))
-                    continue
-                for frame in _frames_of(path, dataset):
+            dataset, pixels_at = _header(file)
+            if dataset is None:
+                stubs += [file] if pixels_at < len(PREAMBLE) else []
+            elif not _is_ct(dataset):
+                others.add(str(dataset.get("Modality") or "other"))
+            elif found := list(_frames_of(file, dataset, pixels_at)):
+                for frame in found:
                     frames.setdefault((dataset.SOPInstanceUID, frame.index), frame)
+            else:
+                others.add("scout or unpositioned CT")
         except Exception as error:  # a damaged header can fail in any way
-            raise InputError(
-                f"{source / path.relative_to(folder)}: it is truncated or corrupt ({one_line(error)}). "
-                "Export the series again."
-            ) from error
-    if not frames:
-        found = f", only {', '.join(sorted(other_modalities))} files" if other_modalities else ""
-        raise InputError(f"{source}: it holds no CT slices{found}. Give a CT series, or a NIfTI file.")
-    if len({str(frame.dataset.get("PatientID", "")) for frame in frames.values()}) > 1:
-        raise InputError(f"{source}: it holds scans of more than one patient. Give one patient's folder.")
-    return list(frames.values())
+            raise _damaged(file, one_line(error)) from error
+    patterns = {_pattern(frame.file) for frame in frames.values()} if stubs else set()
+    for stub in stubs:  # too short to say what it is, but named as the slices beside it are
+        if _pattern(stub) in patterns:
+            raise _damaged(stub, "it is nearly empty")
+    return list(frames.values()), others
 
 
-def _frames_of(path: Path, dataset: pydicom.Dataset) -> Iterator[Frame]:
-    if "PixelData" not in dataset:
-        raise EOFError("it has no pixels")
-    if "LOCALIZER" in dataset.get("ImageType", ()):
+def _damaged(file: File, cause: str) -> InputError:
+    return InputError(f"{file}: it is truncated or corrupt ({cause}). Export the series again.")
+
+
+def _pattern(file: File) -> tuple[str, str]:
+    return str(file.parent), re.sub(r"[\d.]+|\b[0-9A-F]{8}\b", "#", file.name)
+
+
+def _header(file: File) -> tuple[pydicom.Dataset | None, int]:
+    """The header, or None if the file is not DICOM, and how far the file was read."""
+    with file.open("rb") as stream:
+        start = stream.read(len(PREAMBLE))
+        bare = start.startswith(BARE_STARTS)
+        if not (start[128:] == b"DICM" or bare or file.suffix.lower() == ".dcm"):
+            return None, len(start)
+        stream.seek(0)
+        dataset = pydicom.dcmread(stream, stop_before_pixels=True, force=bare)
+        if bare:
+            explicit = start[4:6].isalpha()
+            dataset.file_meta.TransferSyntaxUID = (
+                ExplicitVRLittleEndian if explicit else ImplicitVRLittleEndian
+            )
+        pixels_at = stream.tell()
+        deflated = dataset.file_meta.TransferSyntaxUID == DeflatedExplicitVRLittleEndian
+        if not (deflated or stream.read(1)) and _is_ct(dataset):
+            raise EOFError("it has no pixels")
+        return dataset, pixels_at
+
+
+def _is_ct(dataset: pydicom.Dataset) -> bool:
+    kind = dataset.file_meta.get("MediaStorageSOPClassUID") or dataset.get("SOPClassUID", "")
+    return bool(CT_IMAGE_CLASSES.fullmatch(kind))
+
+
+def _frames_of(file: File, dataset: pydicom.Dataset, pixels_at: int) -> Iterator[Frame]:
+    if (
+        "LOCALIZER" in _text(dataset, "ImageType")
+        or _text(dataset, "PhotometricInterpretation")[:4] != "MONO"
+    ):
         return
     shared = dataset.get("SharedFunctionalGroupsSequence") or []
     for index, own in enumerate(dataset.get("PerFrameFunctionalGroupsSequence") or [None]):
@@ -75,27 +112,46 @@ def _frames_of(path: Path, dataset: pydicom.Dataset) -> Iterator[Frame]:
             item for group in (own, *shared) if group for tag in group if tag.VR == "SQ" for item in tag
         ]
         holders = [*groups, dataset]
-        position = _first(holders, "ImagePositionPatient")
-        orientation = _first(holders, "ImageOrientationPatient")
-        spacing = _first(holders, "PixelSpacing")
+        position, orientation, spacing = (
+            _numbers(holders, keyword)
+            for keyword in ("ImagePositionPatient", "ImageOrientationPatient", "PixelSpacing")
+        )
         if not (position and orientation and spacing):
             continue  # a dose screen or the like
-        directions = np.reshape(np.array(orientation, dtype=float), (2, 3)) * LPS_SIGNS
+        acquisition = (
+            dataset.get("AcquisitionNumber") if own is None else _first(holders, "FrameAcquisitionNumber")
+        )
         yield Frame(
-            path=path,
+            file=file,
             dataset=dataset,
+            pixels_at=pixels_at,
             index=index,
-            position_mm=np.array(position, dtype=float) * LPS_SIGNS,
-            steps_mm=directions * np.array(spacing, dtype=float)[::-1, None],
+            position_mm=LPS_SIGNS * position,
+            steps_mm=np.reshape(orientation, (2, 3)) * LPS_SIGNS * [[spacing[1]], [spacing[0]]],
             shape=(int(dataset.Columns), int(dataset.Rows)),
-            slope=float(_first(holders, "RescaleSlope") or 1),
-            intercept=float(_first(holders, "RescaleIntercept") or 0),
-            acquisition=int(
-                _first(holders, "FrameAcquisitionNumber") or dataset.get("AcquisitionNumber") or 0
+            slope=[*_numbers(holders, "RescaleSlope"), 1.0][0],
+            intercept=[*_numbers(holders, "RescaleIntercept"), 0.0][0],
+            acquisition=int(acquisition or 0),
+            order=(
+                _text(dataset, "AcquisitionTime"),
+                int([*_numbers([dataset], "InstanceNumber"), 0][0]),
+                index,
             ),
-            order=(str(dataset.get("AcquisitionTime") or ""), int(dataset.get("InstanceNumber") or 0), index),
         )
 
 
 def _first(holders: list[pydicom.Dataset], keyword: str) -> Any:
     return next((value for holder in holders if (value := holder.get(keyword)) is not None), None)
+
+
+def _numbers(holders: list[pydicom.Dataset], keyword: str) -> list[float]:
+    text = next((text for holder in holders if (text := _text(holder, keyword))), "")
+    return [float(number) for number in text.split("\\")] if text else []
+
+
+def _text(dataset: pydicom.Dataset, keyword: str) -> str:
+    """An ASCII value as it is stored. Having pydicom convert each one would double the time a series takes."""
+    value = getattr(dataset.get_item(pydicom.datadict.keyword_dict[keyword]), "value", None)
+    if isinstance(value, bytes):
+        return value.decode("latin-1").strip(" \0")
+    return "\\".join(map(str, value)) if isinstance(value, pydicom.multival.MultiValue) else str(value or "")

@@ -1,51 +1,58 @@
-"""A DICOM folder or zip as one scan."""
+"""A DICOM folder, zip or multi-frame file as scans."""
 
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
 from pathlib import Path
-from tempfile import TemporaryDirectory
-from zipfile import ZipFile
 
 from thrombus.errors import InputError
+from thrombus.scan.dicom.choice import Choice, Role, choose
+from thrombus.scan.dicom.files import open_files
 from thrombus.scan.dicom.geometry import lay_out, onto_grid
 from thrombus.scan.dicom.headers import find_frames
 from thrombus.scan.dicom.pixels import decode
-from thrombus.scan.dicom.stacks import choose_stack, find_stacks
+from thrombus.scan.dicom.stacks import Stack, find_stacks
 from thrombus.scan.grid import Scan
-from thrombus.scan.limits import MAX_UNPACKED_BYTES, require_usable_grid
+from thrombus.scan.limits import require_usable_grid
 
 
-def read_dicom(source: Path, series: str | None, *, first_phase: bool) -> Scan:
-    if source.is_dir():
-        return _read_folder(source, source, series, first_phase)
-    with ZipFile(source) as archive, TemporaryDirectory() as folder:
-        if sum(member.file_size for member in archive.infolist()) > MAX_UNPACKED_BYTES:
+@contextmanager
+def open_stacks(source: Path) -> Iterator[list[Stack]]:
+    with open_files(source) as files:
+        frames, others = find_frames(files)
+        if not frames:
+            found = f", only {', '.join(sorted(others))} files" if others else ""
             raise InputError(
-                f"{source}: it unpacks to over {MAX_UNPACKED_BYTES // 10**9} GB. Zip one series."
+                f"{source}: it holds no CT slices{found}. Give a CT series, or a NIfTI, NRRD or MetaImage file."
             )
-        archive.extractall(folder)
-        return _read_folder(Path(folder), source, series, first_phase)
+        yield find_stacks(frames)
 
 
-def _read_folder(folder: Path, source: Path, series: str | None, first_phase: bool) -> Scan:
-    stacks = find_stacks(find_frames(folder, source))
-    stack = choose_stack(stacks, source, series, first_phase=first_phase)
+def read_dicom(source: Path, wanted: Mapping[Role, str | None]) -> list[Scan]:
+    """A scan for each role; see `choose`."""
+    with open_stacks(source) as stacks:
+        # A UID names one patient's series beyond doubt, whatever else lies in the folder.
+        named = [
+            stack
+            for stack in stacks
+            if stack.series_uid in {(s or "").rstrip("abcdef") for s in wanted.values()} - {""}
+        ]
+        by_uid = all(series and any(stack.is_called(series) for stack in named) for series in wanted.values())
+        if len({patient for stack in (named if by_uid else stacks) for patient in stack.patients}) > 1:
+            raise InputError(f"{source}: it holds scans of more than one patient. Give one patient's folder.")
+        return [_scan(choice, source) for choice in choose(stacks, source, wanted).values()]
+
+
+def _scan(choice: Choice, source: Path) -> Scan:
+    stack = choice.stack
     layout = lay_out(stack.frames, source)
     require_usable_grid(source, layout.grid)
     hu = decode(stack.frames)
-    header = stack.frames[0].dataset
-    chosen_for_user = len(stacks) > 1 and series not in (
-        stack.number + stack.phase,
-        stack.series_uid + stack.phase,
-    )
     return Scan(
         hu if layout.regular else onto_grid(hu, layout),
         layout.grid.affine,
         source=str(source),
         resampled=not layout.regular,
         slice_mm=layout.widest_step_mm,
-        patient_id=str(header.get("PatientID", "")) or None,
-        series=stack.number + stack.phase,
-        kernel=str(header.get("ConvolutionKernel", "")) or None,
-        warnings=(f"The series has several phases; the first, {stack}, was used.",)
-        if chosen_for_user
-        else (),
+        dicom=stack,
+        chosen_as=choice.why,
     )

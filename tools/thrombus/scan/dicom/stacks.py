@@ -1,38 +1,97 @@
-"""Sorting slices into volumes, and choosing one. Series and phases are never merged."""
+"""Sorting slices into volumes. Series and phases are never merged."""
 
+import re
 from collections import defaultdict
+from contextlib import suppress
 from dataclasses import dataclass
+from datetime import datetime, timedelta
+from functools import cached_property
 from itertools import combinations
-from pathlib import Path
 from string import ascii_lowercase
 
 import numpy as np
+from pydicom.multival import MultiValue
 
-from thrombus.errors import InputError
 from thrombus.scan.dicom.headers import Frame
 from thrombus.scan.grid import Array
 
+VISIT = timedelta(hours=12)
 SAME_POSITION_MM = 0.02
 SAME_STEP_MM = 0.002  # between pixel steps; rounded direction cosines differ by less
 MIN_VOLUME_SLICES = 4  # fewer, beside a real volume, are scouts or bolus tracking
 
 
-@dataclass(frozen=True, slots=True)
+@dataclass(frozen=True, eq=False)
 class Stack:
     frames: list[Frame]  # in order along their normal
-    phase: str  # "a", "b", ... in order of acquisition, if the series has several
+    phase: str = ""  # "a", "b", ... in order of acquisition, if the series has several
+    phases: int = 1
+
+    def tag(self, keyword: str) -> str:
+        value = self.frames[0].dataset.get(keyword)
+        return " ".join(map(str, value) if isinstance(value, MultiValue) else str(value or "").split())
 
     @property
     def series_uid(self) -> str:
-        return str(self.frames[0].dataset.get("SeriesInstanceUID", ""))
+        return self.tag("SeriesInstanceUID")
 
     @property
-    def number(self) -> str:
-        return str(self.frames[0].dataset.get("SeriesNumber") or 0)
+    def name(self) -> str:
+        return (self.tag("SeriesNumber") or "0") + self.phase
+
+    def is_called(self, series: str) -> bool:
+        """`series` is a series number or UID, with or without a phase's letter."""
+        names = (self.name.removesuffix(self.phase), self.series_uid)
+        return series.lower() in (*names, *(name + self.phase for name in names))
+
+    @property
+    def words(self) -> str:
+        return re.sub(r"[_^.-]", " ", self.tag("SeriesDescription"))
+
+    @property
+    def patients(self) -> set[str]:
+        ends = (self.frames[0].dataset, self.frames[-1].dataset)
+        return {str(header.get("PatientID") or header.get("PatientName") or "") for header in ends}
+
+    @cached_property
+    def acquired(self) -> datetime | None:
+        for prefix in ("Acquisition", "Series", "Study"):
+            times = (
+                [frame.order[0] for frame in self.frames]
+                if prefix == "Acquisition"
+                else [self.tag(f"{prefix}Time")]
+            )
+            with suppress(ValueError):
+                return datetime.strptime(
+                    f"{self.tag(f'{prefix}Date'):x<8}{min(times)[:6]:0<6}+0000", "%Y%m%d%H%M%S%z"
+                )
+        return None
+
+    def of_one_visit_with(self, other: "Stack") -> bool:
+        """Hospitals often file one visit's NCCT and CTA as two studies, so time decides where it can."""
+        if self.acquired and other.acquired:
+            return abs(self.acquired - other.acquired) < VISIT
+        return self.tag("StudyInstanceUID") == other.tag("StudyInstanceUID")
+
+    @cached_property
+    def extent_mm(self) -> float:
+        return float(np.ptp(heights_mm(self.frames)))
+
+    @property
+    def step_mm(self) -> float:
+        return self.extent_mm / max(len(self.frames) - 1, 1)
+
+    @property
+    def field_mm(self) -> float:
+        return float((np.linalg.norm(self.frames[0].steps_mm, axis=1) * self.frames[0].shape).max())
+
+    @property
+    def axial(self) -> bool:
+        return bool(np.abs(normal_of(self.frames[0])).argmax() == 2)
 
     def __str__(self) -> str:
-        description = " ".join(str(self.frames[0].dataset.get("SeriesDescription", "")).split())
-        return f"{self.number}{self.phase} ({description or 'unnamed'}, {len(self.frames)} slices)"
+        description = self.tag("SeriesDescription") or "unnamed"
+        return f"{self.name} ({description}, {len(self.frames)} slices {self.step_mm:.2g} mm apart)"
 
 
 def normal_of(frame: Frame) -> Array:
@@ -57,7 +116,7 @@ def find_stacks(frames: list[Frame]) -> list[Stack]:
     for group in (group for groups in by_series.values() for group in groups):
         phases = _phases([group[i] for i in np.argsort(heights_mm(group))])
         letters = ascii_lowercase if len(phases) > 1 else [""]
-        stacks += [Stack(phase, letter) for phase, letter in zip(phases, letters, strict=False)]
+        stacks += [Stack(phase, letter, len(phases)) for phase, letter in zip(phases, letters, strict=False)]
     return [stack for stack in stacks if len(stack.frames) >= MIN_VOLUME_SLICES] or stacks
 
 
@@ -77,22 +136,3 @@ def _phases(frames: list[Frame]) -> list[list[Frame]]:
     return [
         [repeat[rank] for repeat in repeats if rank < len(repeat)] for rank in range(max(map(len, repeats)))
     ]
-
-
-def choose_stack(stacks: list[Stack], source: Path, series: str | None, *, first_phase: bool) -> Stack:
-    """`series` is a series number or UID, with a phase's letter where there are several."""
-    fitting = [
-        stack
-        for stack in stacks
-        if series is None
-        or series
-        in (stack.number, stack.series_uid, stack.number + stack.phase, stack.series_uid + stack.phase)
-    ]
-    first_phases = [stack for stack in fitting if stack.phase in ("", "a")]
-    if len(fitting) == 1 or (first_phase and len(first_phases) == 1):
-        return fitting[0]
-    problem = f"it holds {len(fitting)} volumes" if fitting else f"it has no series {series}, only these"
-    listing = "; ".join(str(stack) for stack in fitting or stacks)
-    raise InputError(
-        f"{source}: {problem}: {listing}. Choose one with the series option, or give its own folder."
-    )

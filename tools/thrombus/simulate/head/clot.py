@@ -43,6 +43,7 @@ def place_clot(rng: Generator, arteries: list[Vessel]) -> Clot:
     else:
         first, start_mm = m2, division_mm + rng.triangular(1.5, 3, 24)
         end_mm = start_mm + rng.triangular(5, 9, 30)
+    start_mm = min(start_mm, first.path_mm[-1])  # an M1 can divide almost at once
 
     ends_mm: dict[Vessel, float] = {}  # only vessels that the clot obstructs; parents come first
     for vessel in arteries:

@@ -108,7 +108,7 @@ class HeadPatient:
         for _ in range(rng.integers(1, 14) if rng.random() < 0.5 else 0):
             choices = carotids if rng.random() < 0.8 else trunks
             vessel = choices[rng.integers(len(choices))]
-            end = rng.integers(max(1, len(vessel.points_mm) - 80), len(vessel.points_mm))
+            end = 1 + rng.integers(max(0, len(vessel.points_mm) - 80), len(vessel.points_mm))
             span = slice(max(0, end - rng.integers(2, 10)), end)
             outward = rng.normal(size=3)
             centres = vessel.points_mm[span] + vessel.radii_mm[span, None] * outward / np.linalg.norm(outward)

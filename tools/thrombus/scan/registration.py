@@ -7,6 +7,7 @@ along the world axes, so ITK is given RAS coordinates as they are.
 from collections.abc import Callable
 from dataclasses import dataclass
 from tempfile import TemporaryDirectory
+from threading import Lock
 
 import numpy as np
 import SimpleITK as sitk
@@ -16,6 +17,7 @@ from thrombus.scan.grid import Array, Volume
 
 SEED = 1
 SAMPLES_PER_LEVEL = 6000
+_ELASTIX_LOCK = Lock()  # it is not thread-safe
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)
@@ -91,7 +93,7 @@ def register_with_elastix(task: Registration) -> Array:
     elastix.SetMovingImage(moving)
     elastix.SetFixedMask(_image(task.fixed.with_array(task.fixed_mask), np.uint8))
     elastix.SetParameterMap(parameters)
-    with TemporaryDirectory() as folder:  # it would write into the working directory
+    with _ELASTIX_LOCK, TemporaryDirectory() as folder:  # it would write into the working directory
         elastix.SetOutputDirectory(folder)
         elastix.Execute()
     found = elastix.GetTransformParameterMaps()[0]
