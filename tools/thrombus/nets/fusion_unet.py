@@ -18,6 +18,10 @@ class Conv3d(nn.Conv3d):
     """Always uses oneDNN on a CPU. PyTorch sends a single small box down a path many times slower."""
 
     def forward(self, input: Tensor) -> Tensor:
+        if input.is_cpu and input.shape[2] == 2 and input.dtype == torch.bfloat16 and self.training:
+            # With AVX-512 bfloat16, oneDNN gets the weights' gradient wrong at exactly this depth.
+            with torch.autocast("cpu", enabled=False):
+                return self.forward(input.float()).bfloat16()
         if input.is_cpu and torch.backends.mkldnn.is_available() and not torch.is_autocast_enabled("cpu"):
             assert not isinstance(self.padding, str)
             return torch.mkldnn_convolution(
