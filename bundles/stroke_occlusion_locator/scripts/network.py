@@ -44,7 +44,8 @@ class OcclusionLocator(DescribedNetwork):
         with autocast(heads.device, self.precision):
             features = self.stem(pairs.contiguous(memory_format=torch.channels_last_3d))
             axes = [torch.linspace(-1, 1, n, device=heads.device) for n in features.shape[2:]]
-            features = features + self.position(torch.stack(torch.meshgrid(axes, indexing="ij"))[None])
+            places = torch.stack(torch.meshgrid(axes, indexing="ij")).expand(len(pairs), -1, -1, -1, -1)
+            features = features + self.position(places.contiguous(memory_format=torch.channels_last_3d))
             features = functional.leaky_relu(features, 0.05)
             skips: list[Tensor] = []
             for encoder in self.encoders:

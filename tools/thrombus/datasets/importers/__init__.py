@@ -1,0 +1,1 @@
+"""Case lists from the layouts that cohorts come in. Nothing is copied."""

@@ -1,0 +1,1 @@
+"""A bundle as a folder that runs without this project."""

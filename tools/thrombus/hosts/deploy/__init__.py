@@ -1,0 +1,1 @@
+"""MONAI Deploy applications: a DICOM study in, a SEG and an SR out."""

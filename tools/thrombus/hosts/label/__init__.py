@@ -1,0 +1,1 @@
+"""A MONAI Label app for all the bundles."""

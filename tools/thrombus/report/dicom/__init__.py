@@ -1,0 +1,1 @@
+"""Results as DICOM, through highdicom. These are the only outputs that name the patient."""
