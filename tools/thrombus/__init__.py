@@ -6,14 +6,25 @@ from typing import TYPE_CHECKING, Any
 from thrombus.errors import InconclusiveError, InputError, ThrombusError
 
 if TYPE_CHECKING:
-    from thrombus.api import Result, load_network, read_scan, segment_aaa, segment_stroke
+    from thrombus.api import (
+        Result,
+        load_network,
+        measure_aaa,
+        measure_stroke,
+        read_scan,
+        segment_aaa,
+        segment_stroke,
+    )
 
+__version__ = "0.1.0"
 __all__ = [
     "InconclusiveError",
     "InputError",
     "Result",
     "ThrombusError",
     "load_network",
+    "measure_aaa",
+    "measure_stroke",
     "read_scan",
     "segment_aaa",
     "segment_stroke",

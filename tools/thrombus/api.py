@@ -1,20 +1,26 @@
 """The Python interface."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
+from dataclasses import replace
 from functools import lru_cache
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 from monai.data import MetaTensor
 from torch import nn
 
-from thrombus.datasets.cases import CaseEntry, single_case
+from thrombus.aorta.runners import SacMeasurer
+from thrombus.datasets.cases import single_case
 from thrombus.errors import InputError
+from thrombus.files import stamp
+from thrombus.nets.weights import weight_files
 from thrombus.pipeline.bundle import AAA_BUNDLE, build, load_runner, parse_config
 from thrombus.pipeline.case import as_tensor
-from thrombus.pipeline.runner import CaseRunner
+from thrombus.pipeline.runner import Runner
 from thrombus.report.result import Result
 from thrombus.scan.read import load_scan
+from thrombus.stroke.runners import ClotMeasurer, stroke_runner
 
 
 def read_scan(path: str | Path, series: str | None = None) -> MetaTensor:
@@ -33,14 +39,29 @@ def segment_stroke(
     ncct_series: str | None = None,
     cta_series: str | None = None,
 ) -> Result:
-    """Segment the clot at `point`, in RAS millimetres of the NCCT. Check the result's `status`."""
+    """Find and segment the clot, or segment the one at `point` (RAS mm of the NCCT). Check the `status`.
+
+    For a whole study, give its folder as both scans. The default model gives way to `ncct_only` when
+    there is no CTA, and to whichever model `weights` are for.
+    """
     entry = single_case(ncct=ncct, cta=cta, point=point, ncct_series=ncct_series, cta_series=cta_series)
-    return _segment(model, weights, entry)
+    return warm(stroke_runner, None if model == "weighted_sum" else model, weights).segment(entry)
 
 
 def segment_aaa(cta: str | Path, weights: str | Path | None = None, *, series: str | None = None) -> Result:
     """Segment aneurysm thrombus in a CTA of any extent. Check the result's `status`."""
-    return _segment(AAA_BUNDLE, weights, single_case(cta=cta, cta_series=series))
+    return warm(load_runner, AAA_BUNDLE, weights).segment(single_case(cta=cta, cta_series=series))
+
+
+def measure_stroke(mask: str | Path, ncct: str | Path, cta: str | Path | None = None) -> Result:
+    """Measure a clot that you drew or corrected."""
+    return ClotMeasurer().segment(replace(single_case(ncct=ncct, cta=cta), drawn=Path(mask)))
+
+
+def measure_aaa(mask: str | Path, cta: str | Path, lumen: str | Path | None = None) -> Result:
+    """Measure an aneurysm whose thrombus you drew. Without a `lumen` mask, the starter weights outline that."""
+    entry = replace(single_case(cta=cta), drawn=Path(mask), lumen=Path(lumen) if lumen else None)
+    return SacMeasurer().segment(entry)
 
 
 def load_network(bundle: str | Path, size: str = "starter") -> nn.Module:
@@ -53,12 +74,11 @@ def load_network(bundle: str | Path, size: str = "starter") -> nn.Module:
     return build(parser, "network").to(build(parser, "device")).eval()
 
 
-def _segment(bundle: str | Path, weights: str | Path | None, entry: CaseEntry) -> Result:
-    modified_ns = Path(weights).stat().st_mtime_ns if weights and Path(weights).is_file() else 0
-    return _warm_runner(bundle, weights and Path(weights).absolute(), modified_ns).segment(entry)
+def warm(load: Callable[..., Runner], bundle: str | Path | None, weights: str | Path | None) -> Runner:
+    """Runners stay loaded between calls, until their weights change."""
+    return _loaded(load, bundle, weights, weights and tuple(map(stamp, weight_files(weights))))
 
 
-@lru_cache(maxsize=4)
-def _warm_runner(bundle: str | Path, weights: Path | None, modified_ns: int) -> CaseRunner:
-    """`modified_ns` is part of the key, so that retrained weights are loaded again."""
-    return load_runner(bundle, weights)
+@lru_cache(maxsize=6)
+def _loaded(load: Callable[..., Runner], bundle: Any, weights: Any, version: Any) -> Runner:
+    return load(bundle, weights)

@@ -4,22 +4,22 @@ from collections.abc import Iterator
 from dataclasses import replace
 from pathlib import Path
 
-import numpy as np
 from matplotlib.figure import Figure, SubFigure
 
 from thrombus.api import segment_aaa, segment_stroke
-from thrombus.datasets.cases import POINT_COLUMNS
 from thrombus.errors import ThrombusError
 from thrombus.evaluation.metrics import score
-from thrombus.report.picture import draw_views, save_figure
+from thrombus.report.figure import draw_views, save_figure
+from thrombus.report.folder import INDEX_FILE
 from thrombus.report.result import Result
+from thrombus.report.tables import write_results_table
+from thrombus.report.views import ACROSS
 from thrombus.scan.grid import Volume
 from thrombus.simulate.abdomen.case import simulate_aaa
 from thrombus.simulate.case import case_rng
 from thrombus.simulate.head.background import procedural_background
 from thrombus.simulate.head.case import simulate_stroke
 
-NCCT_WINDOW_HU, CTA_WINDOW_HU, ABDOMEN_WINDOW_HU = (0, 90), (0, 350), (-150, 400)
 SEED = 0
 
 
@@ -32,22 +32,18 @@ def run_demo(directory: Path) -> Iterator[str]:
     yield _aneurysm(directory, lower)
     figure.supxlabel("Solid red: segmented. Dashed blue: the simulated truth.", fontsize=10)
     save_figure(figure, directory / "demo.png")
-    yield f"Picture: {directory / 'demo.png'}"
+    write_results_table(directory)
+    yield f"Picture: {directory / 'demo.png'}. Reports: {directory / INDEX_FILE}"
 
 
 def _stroke(directory: Path, panel: SubFigure) -> str:
     case = simulate_stroke(case_rng(SEED, 0), [procedural_background()])
     row = case.save(directory / "scans", "stroke")
-    ncct_path, cta_path = (directory / "scans" / row[column] for column in ("ncct", "cta"))
-    result = segment_stroke(ncct_path, cta_path, [row[column] for column in POINT_COLUMNS])
+    result = segment_stroke(*(directory / "scans" / row[column] for column in ("ncct", "cta")))
     found, line = _compare(result, case.volumes["label"], directory, "Simulated stroke", "mm3", 1)
-    ncct, cta = case.volumes["ncct"], case.volumes["cta"]
-    aligned = Volume(cta.array, np.linalg.inv(result.details["alignment"]["ncct_to_cta"]) @ cta.affine)
-    views = {
-        "NCCT": (ncct, NCCT_WINDOW_HU, "axial"),
-        "CTA, aligned": (aligned, CTA_WINDOW_HU, "axial"),
-        "CTA, coronal": (aligned, CTA_WINDOW_HU, "coronal"),
-    }
+    assert result.display
+    ncct, cta = result.display.layers
+    views = [(ncct, "axial"), (cta, "axial"), (cta, "coronal")]
     draw_views(panel, views, found=found, truth=case.volumes["label"], width_mm=70)
     panel.suptitle(line)
     return line
@@ -57,10 +53,8 @@ def _aneurysm(directory: Path, panel: SubFigure) -> str:
     case = simulate_aaa(case_rng(SEED, 1), kind="channel")
     result = segment_aaa(directory / "scans" / case.save(directory / "scans", "aneurysm")["cta"])
     found, line = _compare(result, case.volumes["label"], directory, "Simulated aneurysm", "mL", 1000)
-    views = {
-        f"CTA, {view}": (case.volumes["cta"], ABDOMEN_WINDOW_HU, view)
-        for view in ("axial", "coronal", "sagittal")
-    }
+    assert result.display
+    views = [(result.display.layers[0], view) for view in ACROSS]
     draw_views(panel, views, found=found, truth=case.volumes["label"], width_mm=150)
     panel.suptitle(line)
     return line

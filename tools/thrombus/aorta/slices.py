@@ -9,6 +9,7 @@ from scipy import ndimage
 from thrombus.scan.grid import AIR_HU, Array, Volume
 
 THROMBUS, LUMEN = range(2)  # the channels of maps and labels
+IN_PLANE = np.pad(ndimage.generate_binary_structure(2, 1)[..., None], ((0, 0), (0, 0), (1, 1)))
 UNKNOWN = -1.0  # a label that the loss leaves out
 
 
@@ -47,3 +48,9 @@ def augmented_pixels(
     shifts = basis @ (rng.normal(size=(4, 4)) + 1j * rng.normal(size=(4, 4))) @ basis.T
     turn = np.exp(1j * np.radians(rng.uniform(-rotation_deg, rotation_deg)))
     return (centre + turn * flat + elastic_mm * shifts).astype(np.complex64)
+
+
+def filled_in_plane(mask: Array) -> Array:
+    """With whatever it encloses in each slice."""
+    outside, _ = ndimage.label(np.pad(~mask, ((1, 1), (1, 1), (0, 0)), constant_values=True), IN_PLANE)
+    return outside[1:-1, 1:-1] != outside[0, 0]

@@ -23,9 +23,11 @@ class Box:
     @classmethod
     def around(cls, mask: Mask) -> Self:
         """The tight box round a mask, which must not be empty."""
-        axes = range(mask.ndim)
-        used = [np.flatnonzero(mask.any(axis=tuple(a for a in axes if a != axis))) for axis in axes]
-        return cls.between([index[0] for index in used], [index[-1] + 1 for index in used])
+        used = {}
+        for axis in np.argsort(np.abs(mask.strides))[::-1]:  # only the first pass reads a whole CT
+            used[axis] = np.flatnonzero(mask.any(axis=tuple(a for a in range(mask.ndim) if a != axis)))
+            mask = mask[(slice(None),) * axis + (slice(used[axis][0], used[axis][-1] + 1),)]
+        return cls.between(*np.transpose([(used[axis][0], used[axis][-1] + 1) for axis in sorted(used)]))
 
     @property
     def shape(self) -> tuple[int, ...]:

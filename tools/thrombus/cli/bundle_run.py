@@ -55,9 +55,11 @@ def _report(kind: type[BaseException], error: BaseException, traceback: Tracebac
     sys.__excepthook__(kind, error, traceback)
 
 
-def run_inference(runner: CaseRunner, dataset: Dataset, output_dir: str | Path) -> None:
+def run_inference(runner: CaseRunner, dataset: Dataset, cases: str | None, output_dir: str | Path) -> None:
     with errors_as_one_line():
-        finish(run_with_progress(lambda _: runner, dataset.data, Path(str(output_dir))))
+        if not dataset.data and not cases:
+            raise InputError("No scan was given. Give a scan, or a case list.")
+        finish(run_with_progress(runner, dataset.data, Path(str(output_dir))))
 
 
 def run_evaluation(
@@ -70,6 +72,6 @@ def run_evaluation(
         entries, folder = read_cases(cases), Path(str(output_dir))
         require_labels(entries)
         runner = load_runner(Path(bundle).resolve(), weights, settings)
-        statuses = run_with_progress(lambda _: runner, entries, folder)
+        statuses = run_with_progress(runner, entries, folder)
         score_and_print([folder], entries, folder)
         finish(statuses)

@@ -7,12 +7,20 @@ from typing import Annotated, Any
 import typer
 
 SCAN_HELP = "a DICOM folder or zip, or a NIfTI, NRRD or MetaImage file."
+Folder = Annotated[Path, typer.Option("--output", "-o", metavar="DIR", help="Gets what is written.")]
 Output = Annotated[Path, typer.Option("--output", "-o", metavar="DIR", help="Gets a folder for each case.")]
 Cases = Annotated[Path | None, typer.Option(metavar="CSV", help="A case list, in place of one case.")]
-Weights = Annotated[Path | None, typer.Option(metavar="FILE", help="In place of the starter weights.")]
+Weights = Annotated[
+    Path | None,
+    typer.Option(metavar="FILE", help="A model.pt, or a folder of folds, in place of the starter weights."),
+]
 Series = Annotated[
     str | None, typer.Option(metavar="NUMBER", help="Which DICOM series, such as 4, or 4b for a phase.")
 ]
+Shard = Annotated[str | None, typer.Option(metavar="I/N", help="Only this job's share of the list.")]
+Ncct = Annotated[Path | None, typer.Option(metavar="PATH", help=f"The unenhanced CT: {SCAN_HELP}")]
+Cta = Annotated[Path | None, typer.Option(metavar="PATH", help="The CT angiogram of the same visit.")]
+AorticCta = Annotated[Path | None, typer.Argument(metavar="PATH", help=f"The CT angiogram: {SCAN_HELP}")]
 Device = Annotated[str | None, typer.Option(help="cpu, cuda, cuda:1... CUDA by default, when present.")]
 Threads = Annotated[int | None, typer.Option(min=1, help="CPU threads. All cores by default.")]
 Settings = Annotated[

@@ -1,34 +1,57 @@
 """Running cases with progress, for the command line and for `monai.bundle run` alike."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from pathlib import Path
 
-from thrombus.cli.console import err, out, progress_bar
+from thrombus.cli.console import err, finish, out, progress_bar
 from thrombus.datasets.cases import CaseEntry
-from thrombus.pipeline.runner import CaseRunner
+from thrombus.errors import InputError
+from thrombus.pipeline.cohort import Outcome, run_cohort
+from thrombus.pipeline.runner import Runner
+from thrombus.report.folder import INDEX_FILE, REPORT_FILE
+from thrombus.report.pages import finding
 from thrombus.report.result import Result
 
 
-def run_with_progress(runner: CaseRunner, entries: Sequence[CaseEntry], output_dir: Path) -> list[str]:
+def load_and_run(load: Callable[[], Runner], entries: Sequence[CaseEntry], output_dir: Path) -> None:
+    try:
+        runner = load()
+    except InputError as error:
+        for entry in entries:
+            if entry.input_id:  # a cohort keeps its earlier results
+                Result(status="failed", reason=str(error), case=entry.name, input_id=entry.input_id).save(
+                    output_dir
+                )
+        raise
+    finish(run_with_progress(runner, entries, output_dir))
+
+
+def run_with_progress(runner: Runner, entries: Sequence[CaseEntry], output_dir: Path) -> list[str]:
     with progress_bar() as bar:
         task = bar.add_task("Segmenting", total=len(entries))
 
-        def show(result: Result, folder: Path) -> None:
-            _print_result(result, folder, named=len(entries) > 1)
+        def show(outcome: Outcome) -> None:
+            _print_outcome(outcome, alone=len(entries) == 1)
             bar.advance(task)
 
-        return runner.run(entries, output_dir, show)
+        statuses = run_cohort(runner, entries, output_dir, show)
+    if len(entries) > 1:
+        out.print(f"Reports: {output_dir / INDEX_FILE}")
+    return statuses
 
 
-def _print_result(result: Result, folder: Path, *, named: bool) -> None:
-    status = f"{result.case}: {result.status}" if named else result.status
-    if result.thrombus is None:
-        err.print(f"{status}: {result.reason}")
+def _print_outcome(outcome: Outcome, *, alone: bool) -> None:
+    record = outcome.record
+    status = record["status"] if alone else f"{record['case']}: {record['status']}"
+    if record["status"] in ("failed", "inconclusive"):
+        err.print(f"{status}: {record['reason']}")
         return
-    side = f", {result.details['side']} side" if result.details.get("side") else ""
-    finding = result.reason or f"{result.measurements['volume_mm3']:,.0f} mm3{side}."
-    out.print(f"{status}: {finding} Saved in {folder}")
-    for warning in result.warnings:
+    searched = (record["reason"] or "").partition(". ")[2]
+    kept = "(Kept from an earlier run.)" if outcome.kept else ""
+    lines = [" ".join(filter(None, (f"{status}: {finding(record)}.".replace("³", "3"), searched, kept)))]
+    lines += record["series_choices"]
+    if alone and record["model"]:
+        lines.append(f"The weights were trained on {record['model']['trained_on']}. For research use only.")
+    out.print("\n  ".join(lines + [f"Report: {outcome.folder / REPORT_FILE}"] * alone))
+    for warning in record["warnings"]:
         err.print(f"  warning: {warning}")
-    if result.model and not named:
-        out.print(f"  The weights were trained on {result.model['trained_on']}. For research use only.")

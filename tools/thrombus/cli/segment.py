@@ -1,104 +1,93 @@
 """`thrombus stroke` and `thrombus aaa`."""
 
 from pathlib import Path
-from typing import Annotated, Any
+from typing import Annotated
 
 import typer
 
-from thrombus.cli.console import errors_as_one_line, finish
-from thrombus.cli.options import (
-    SCAN_HELP,
-    Cases,
-    Device,
-    Output,
-    Series,
-    Settings,
-    Threads,
-    Weights,
-    parse_settings,
-    use_threads,
-)
-from thrombus.errors import InputError
+from thrombus.cli import options
+from thrombus.cli.console import errors_as_one_line
 
 commands = typer.Typer()
 
 
 @commands.command()
 def stroke(
-    output: Output,
-    ncct: Annotated[Path | None, typer.Option(metavar="PATH", help=f"The unenhanced CT: {SCAN_HELP}")] = None,
-    cta: Annotated[
-        Path | None, typer.Option(metavar="PATH", help="The CT angiogram of the same visit.")
+    output: options.Output,
+    study: Annotated[
+        Path | None, typer.Argument(metavar="STUDY", help="A DICOM folder or zip to pick both scans from.")
     ] = None,
+    ncct: options.Ncct = None,
+    cta: options.Cta = None,
     point: Annotated[
         tuple[float, float, float] | None,
-        typer.Option(metavar="X Y Z", help="On the clot, in RAS mm of the NCCT."),
+        typer.Option(metavar="X Y Z", help="On the clot, in RAS mm of the NCCT. Found by default."),
     ] = None,
-    cases: Cases = None,
-    model: Annotated[str, typer.Option(metavar="NAME", help="A bundle's name or folder.")] = "weighted_sum",
-    weights: Weights = None,
-    ncct_series: Series = None,
-    cta_series: Series = None,
-    device: Device = None,
-    threads: Threads = None,
-    settings: Settings = None,
+    cases: options.Cases = None,
+    shard: options.Shard = None,
+    model: Annotated[
+        str | None,
+        typer.Option(
+            metavar="NAME", help="A bundle's name or folder. weighted_sum, or ncct_only without a CTA."
+        ),
+    ] = None,
+    weights: options.Weights = None,
+    ncct_series: options.Series = None,
+    cta_series: options.Series = None,
+    device: options.Device = None,
+    threads: options.Threads = None,
+    settings: options.Settings = None,
 ) -> None:
-    """Segment the clot of an acute stroke, from an NCCT, a CTA and a point on the clot."""
-    if (ncct is None) == (cases is None) or (cases and (cta or point or ncct_series or cta_series)):
-        raise typer.BadParameter("Give either --ncct, --cta and --point, or --cases.")
-    one_case = {
-        "ncct": ncct,
-        "cta": cta,
-        "point": point,
-        "ncct_series": ncct_series,
-        "cta_series": cta_series,
-    }
-    _segment(model, weights, parse_settings(settings, device), threads, cases, one_case, output)
+    """Find, segment and measure the clot of an acute stroke."""
+    inputs = sum(given is not None for given in (study, ncct, cases))
+    if (
+        inputs != 1
+        or (cta and not ncct)
+        or (cases and (point or ncct_series or cta_series))
+        or (shard and not cases)
+    ):
+        raise typer.BadParameter("Give a study; or --ncct, with --cta if there is one; or --cases.")
+    changes = options.parse_settings(settings, device)
+    from thrombus.cli.running import load_and_run
+    from thrombus.datasets.cases import requested_cases
+    from thrombus.stroke.runners import stroke_runner
+
+    options.use_threads(threads)
+    with errors_as_one_line():
+        entries = requested_cases(
+            cases,
+            shard,
+            ncct=ncct or study,
+            cta=cta or study,
+            point=point,
+            ncct_series=ncct_series,
+            cta_series=cta_series,
+        )
+        load_and_run(lambda: stroke_runner(model, weights, changes), entries, output)
 
 
 @commands.command()
 def aaa(
-    output: Output,
-    cta: Annotated[Path | None, typer.Argument(metavar="PATH", help=f"The CT angiogram: {SCAN_HELP}")] = None,
-    cases: Cases = None,
-    weights: Weights = None,
-    series: Series = None,
-    device: Device = None,
-    threads: Threads = None,
-    settings: Settings = None,
+    output: options.Output,
+    cta: options.AorticCta = None,
+    cases: options.Cases = None,
+    shard: options.Shard = None,
+    model: Annotated[str, typer.Option(metavar="NAME", help="The folder of your own bundle.")] = "aaa",
+    weights: options.Weights = None,
+    series: options.Series = None,
+    device: options.Device = None,
+    threads: options.Threads = None,
+    settings: options.Settings = None,
 ) -> None:
-    """Segment the thrombus of an abdominal aortic aneurysm, from a CTA of any extent."""
-    if (cta is None) == (cases is None) or (cases and series):
+    """Segment and measure an abdominal aortic aneurysm and its thrombus, in a CTA of any extent."""
+    if (cta is None) == (cases is None) or (cases and series) or (shard and not cases):
         raise typer.BadParameter("Give either a scan or --cases.")
-    one_case = {"cta": cta, "cta_series": series}
-    _segment(
-        "aaa_thrombus_biclstm", weights, parse_settings(settings, device), threads, cases, one_case, output
-    )
-
-
-def _segment(
-    bundle: str,
-    weights: Path | None,
-    settings: dict[str, Any],
-    threads: int | None,
-    cases: Path | None,
-    one_case: dict[str, Any],
-    output: Path,
-) -> None:
-    from thrombus.cli.running import run_with_progress
+    changes = options.parse_settings(settings, device)
+    from thrombus.cli.running import load_and_run
+    from thrombus.datasets.cases import requested_cases
     from thrombus.pipeline.bundle import load_runner
-    from thrombus.pipeline.runner import requested_cases
-    from thrombus.report.result import Result
 
-    use_threads(threads)
+    options.use_threads(threads)
     with errors_as_one_line():
-        entries = requested_cases(cases, **one_case)
-        try:
-            runner = load_runner(bundle, weights, settings)
-        except InputError as error:
-            if not cases:
-                Result(
-                    status="failed", reason=str(error), case=entries[0].name, input_id=entries[0].input_id
-                ).save(output)
-            raise
-        finish(run_with_progress(runner, entries, output))
+        entries = requested_cases(cases, shard, cta=cta, cta_series=series)
+        load_and_run(lambda: load_runner(model, weights, changes), entries, output)

@@ -8,6 +8,7 @@ import re
 from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
+from typing import Any
 
 from thrombus.errors import InputError
 from thrombus.scan.read import scan_name
@@ -26,6 +27,8 @@ class CaseEntry:
     cta_series: str | None = None
     label: Path | None = None
     label_value: str | None = None  # which class or segment is thrombus, if the label has several
+    drawn: Path | None = None  # a mask to measure, in place of the network's
+    lumen: Path | None = None  # likewise
     patient: str | None = None
     site: str | None = None
     split: str | None = None
@@ -35,6 +38,13 @@ class CaseEntry:
     @property
     def patient_key(self) -> str:
         return (self.patient or self.name).casefold()
+
+    def without_paths(self, message: str) -> str:
+        """A list gives a neutral name to a DICOM folder that is named after its patient, and results keep to it."""
+        for path in filter(None, (self.ncct, self.cta)):
+            if not self.input_id and path.is_dir() and self.name.casefold() not in str(path).casefold():
+                message = message.replace(str(path), f"(the folder of {self.name})")
+        return message
 
 
 def single_case(
@@ -62,6 +72,16 @@ def single_case(
     )
 
 
+def requested_cases(cases: str | Path | None, shard: str | None = None, **one_case: Any) -> list[CaseEntry]:
+    """The cases of a list, or its share for one job of `I/N`; or else the single one that `one_case` describes."""
+    if not cases:
+        return [single_case(**one_case)] if any(value is not None for value in one_case.values()) else []
+    job = re.fullmatch(r"(\d+)/([1-9]\d*)", str(shard or "0/1"))
+    if not job or int(job[1]) > int(job[2]):
+        raise InputError(f"shard {shard}: it is not I/N. Give, say, 2/8 for the second of eight jobs.")
+    return read_cases(str(cases))[int(job[1]) % int(job[2]) :: int(job[2])]  # so jobs may count from 0 or 1
+
+
 def read_cases(path: str | Path) -> list[CaseEntry]:
     path = Path(path)
     entries: dict[str, CaseEntry] = {}
@@ -73,15 +93,16 @@ def read_cases(path: str | Path) -> list[CaseEntry]:
             raise InputError(f"{where}: {name} has no scan. Give its path, or delete the row.")
         if name.casefold() in entries:  # Windows and macOS would give both one folder
             raise InputError(f"{where}: the case {name} is listed twice. Give each case its own name.")
-        ncct, cta, label = (
+        ncct, cta, label, lumen = (
             path.parent / row[column].replace("\\", "/") if column in row else None
-            for column in ("ncct", "cta", "label")
+            for column in ("ncct", "cta", "label", "lumen")
         )
         entries[name.casefold()] = CaseEntry(
             name=name,
             ncct=ncct,
             cta=cta,
             label=label,
+            lumen=lumen,
             point_mm=_point(row, where),
             ncct_series=row.get("ncct_series"),
             cta_series=row.get("cta_series"),

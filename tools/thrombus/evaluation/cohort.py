@@ -13,7 +13,7 @@ from thrombus.evaluation.cases import ANSWERS, Row, require_labels, score_case
 from thrombus.evaluation.metrics import Scores
 from thrombus.evaluation.page import render_page
 from thrombus.evaluation.statistics import bland_altman, estimate, icc, paired_test
-from thrombus.files import replacing
+from thrombus.files import write_text
 from thrombus.report.folder import RESULT_FILE
 from thrombus.report.tables import write_csv
 
@@ -44,9 +44,8 @@ def evaluate_runs(folders: Sequence[Path], entries: Sequence[CaseEntry], output_
         [{"case": row["case"], "run": name} | row for name, rows in runs.items() for row in rows],
     )
     page = render_page(summary, {name: _positive(rows) for name, rows in runs.items()})
-    for name, content in (("summary.json", text), ("report.html", page)):
-        with replacing(output_dir / name) as draft:
-            draft.write_text(content, encoding="utf-8")
+    write_text(output_dir / "summary.json", text)
+    write_text(output_dir / "report.html", page)
     return summary
 
 

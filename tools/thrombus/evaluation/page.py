@@ -3,15 +3,14 @@
 import base64
 import io
 from collections.abc import Mapping, Sequence
-from importlib.resources import files
 from typing import Any
 
 import numpy as np
-from jinja2 import Environment
 from matplotlib.figure import Figure
 
 from thrombus.evaluation.cases import Row
 from thrombus.evaluation.statistics import BlandAltman
+from thrombus.report.pages import render
 
 SCORE_TITLES = {
     "dice": "Dice",
@@ -33,8 +32,7 @@ def render_page(summary: Mapping[str, Any], positive_rows: Mapping[str, Sequence
         for name, run in summary["runs"].items()
         if (agreement := run["volume_bland_altman_mm3"])
     }
-    source = (files("thrombus.evaluation") / "report.html.jinja").read_text(encoding="utf-8")
-    return Environment(autoescape=True).from_string(source).render(summary, titles=SCORE_TITLES, plots=plots)
+    return render("scores.html", **summary, titles=SCORE_TITLES, plots=plots)
 
 
 def _bland_altman_png(rows: Sequence[Row], agreement: BlandAltman) -> str:

@@ -13,12 +13,14 @@ from thrombus.nets.weights import read_weights, weight_files
 from thrombus.pipeline.runner import CaseRunner
 
 SHIPPED = Path(str(files("thrombus.bundles")))
-AAA_BUNDLE = "aaa_thrombus_biclstm"
+AAA_BUNDLE, LOCATOR_BUNDLE = "aaa_thrombus_biclstm", "stroke_occlusion_locator"
+STROKE_BUNDLE, NCCT_BUNDLE = "stroke_thrombus_weighted_sum", "stroke_thrombus_ncct_only"
 
 
 def find_bundle(name: str | Path) -> Path:
     """A shipped bundle by its name or short name, or the folder of a user's own."""
-    for root in (SHIPPED / name, SHIPPED / f"stroke_thrombus_{name}", Path(name)):
+    short = {"aaa": AAA_BUNDLE, "locator": LOCATOR_BUNDLE}.get(str(name), f"stroke_thrombus_{name}")
+    for root in (SHIPPED / name, SHIPPED / short, Path(name)):
         if (root / "configs" / "inference.json").is_file():
             return root
     shipped = ", ".join(sorted(path.parents[1].name for path in SHIPPED.glob("*/configs/inference.json")))
@@ -51,6 +53,10 @@ def load_runner(
         parser.update({**settings_of(weights, parser), "weights": Path(weights)})
     apply_settings(parser, settings or {})
     return build(parser, "evaluator")
+
+
+def bundle_of(weights: str | Path) -> str:
+    return read_weights(weight_files(weights)[0])[1]["name"]
 
 
 def settings_of(weights: str | Path, parser: ConfigParser) -> dict[str, Any]:

@@ -10,13 +10,17 @@ import torch
 from monai.data import MetaTensor
 from monai.transforms import MapTransform
 
-from thrombus.errors import InconclusiveError
+from thrombus.errors import InconclusiveError, ThrombusError
+from thrombus.report.quantities import Measured, Unmeasured
 from thrombus.report.result import Result
+from thrombus.report.views import SOFT_TISSUE_HU, Display, Layer
 from thrombus.scan.grid import Array, Scan, Volume
 from thrombus.scan.limits import as_hu
 from thrombus.scan.read import checked_as_hu, load_scan
 
 type Data = dict[Hashable, Any]
+
+DOUBT_FACTOR, WARNING_FACTOR = 0.75, 0.9  # what each leaves of the trust in a result
 
 
 @dataclass(kw_only=True)
@@ -24,36 +28,62 @@ class Case:
     scan: Scan  # the mask returns to its grid
     warnings: list[str] = field(default_factory=list)
     doubts: list[str] = field(default_factory=list)  # warnings that could hide a thrombus
+    choices: list[str] = field(default_factory=list)  # which series were taken, and why
+    certainty: float = 1.0  # the network's own, from 0 to 1
     details: dict[str, Any] = field(default_factory=dict)
     model: dict[str, str] | None = None
 
     def describe_model(self, card: Mapping[str, Any]) -> None:
         self.model = {key: card[key] for key in ("name", "version", "trained_on")}
 
-    def result(self, mask: Array, *, searched: str) -> Result:
+    def result(self, mask: Array, measured: Mapping[str, Measured], *, searched: str, **shown: Any) -> Result:
         """The result for a mask on the scan's grid. An empty one is trusted only if nothing is in doubt."""
-        scan = self.scan
-        # Flat indices in the mask's own order: a boolean index over a whole CT takes half a second.
-        inside = np.unravel_index(np.flatnonzero(mask.view(bool).ravel(order="F")), mask.shape, order="F")
-        voxels = len(inside[0])
-        if not voxels and self.doubts:
+        found = bool(mask.any())
+        if not found and self.doubts:
             raise InconclusiveError(
-                f"{scan.source}: nothing was found, but a thrombus could be hidden. {' '.join(self.doubts)}"
+                f"{self.scan.source}: nothing was found, but a thrombus could be hidden. {' '.join(self.doubts)}"
             )
-        return Result(
-            status="thrombus" if voxels else "none_found",
-            reason=None if voxels else f"No thrombus was found. Searched: {searched}.",
-            warnings=(*scan.warnings, *self.doubts, *self.warnings),
-            model=self.model,
+        trust = self.certainty * DOUBT_FACTOR ** len(self.doubts) * WARNING_FACTOR ** len(self.warnings)
+        return self._result(
+            status="thrombus" if found else "none_found",
+            reason=None if found else f"No thrombus was found. Searched: {searched}.",
             measurements={
-                "volume_mm3": round(voxels * scan.grid.voxel_mm3, 1),
-                "density_hu": round(float(scan.array[inside].mean()), 1) if voxels else None,
+                name: None if isinstance(value, Unmeasured) else round(float(value), 2)
+                for name, value in measured.items()
             },
-            details={"series": scan.series, "slice_mm": round(scan.coarsest_mm, 2), "kernel": scan.kernel}
-            | self.details,
-            scan=scan,
-            thrombus=scan.with_array(mask),
+            unmeasured={name: why.reason for name, why in measured.items() if isinstance(why, Unmeasured)},
+            review_priority=round(1 - float(trust), 3),
+            thrombus=self.scan.with_array(mask),
+            **shown,
         )
+
+    def refusal(self, error: ThrombusError) -> Result:
+        """Shows the whole scan, since what is wrong with it is often plain to see."""
+        corners_mm = self.scan.grid.corners_mm
+        overview = Display(
+            layers=[Layer("CT", self.scan, SOFT_TISSUE_HU)],
+            centre_mm=corners_mm.mean(axis=0),
+            width_mm=np.ptp(corners_mm, axis=0).max(),
+        )
+        return self._result(status=error.status, reason=str(error), display=overview)
+
+    def _result(self, **fields: Any) -> Result:
+        scan = self.scan
+        source = {
+            "series": scan.dicom and scan.dicom.name,
+            "series_choices": self.choices,
+            "slice_mm": round(scan.coarsest_mm, 2),
+            "kernel": scan.kernel,
+        }
+        warnings = (*scan.warnings, *self.doubts, *self.warnings)
+        return Result(warnings=warnings, model=self.model, details=source | self.details, scan=scan, **fields)
+
+
+def expected_dice(probability: Array, mask: Array) -> float:
+    """The Dice that a mask would score if the probabilities were right; for an empty one, the chance of that."""
+    if not mask.any():
+        return 1 - float(probability.max(initial=0))
+    return float(2 * probability[mask].sum() / (mask.sum() + probability[probability > 0.05].sum()))
 
 
 def as_tensor(array: Array, affine: Array, case: Case | None = None) -> MetaTensor:

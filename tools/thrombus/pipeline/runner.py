@@ -1,41 +1,82 @@
-"""The evaluator of every inference.json, shared with the command line and the Python functions."""
+"""The evaluator of every inference.json, shared with the command line, the Python functions and the hosts."""
 
 import logging
 import time
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
-from dataclasses import replace
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from pathlib import Path
+from threading import Lock
 from typing import Any
 
 import torch
 from monai.inferers import Inferer
 from monai.transforms import Compose
 
-from thrombus.datasets.cases import CaseEntry, read_cases, single_case
-from thrombus.errors import InputError, ThrombusError, one_line
-from thrombus.nets.weights import DescribedNetwork, load_weights
-from thrombus.pipeline.case import Data
+from thrombus.datasets.cases import CaseEntry
+from thrombus.errors import ThrombusError, one_line
+from thrombus.nets.weights import DescribedNetwork, load_weights, weight_files
+from thrombus.pipeline.case import Data, case_of
+from thrombus.pipeline.fingerprint import fingerprint
 from thrombus.report.result import Result
-from thrombus.report.tables import write_results_table
 
 log = logging.getLogger(__name__)
 
 
-def requested_cases(cases: str | Path | None, **one_case: Any) -> list[CaseEntry]:
-    """The cases of a list, or else the single one that `one_case` describes, or none."""
-    if cases:
-        return read_cases(str(cases))
-    return [single_case(**one_case)] if any(value is not None for value in one_case.values()) else []
+@dataclass
+class Attempt:
+    """One case on its way through the steps. If one raises, what came before is still here."""
+
+    data: Data
+    seconds: dict[str, float] = field(default_factory=dict)
+
+    def apply(self, steps: Iterable[Callable[[Data], Data]]) -> None:
+        """One by one, because `Compose` would hide our typed errors."""
+        for step in steps:
+            with self.timing(getattr(step, "stage", type(step).__name__)):
+                self.data = step(self.data)
+
+    @contextmanager
+    def timing(self, stage: str) -> Iterator[None]:
+        start = time.perf_counter()
+        yield
+        self.seconds[stage] = round(self.seconds.get(stage, 0) + time.perf_counter() - start, 3)
 
 
-class CaseRunner:
-    """Takes one case at a time, times each step, and turns every error into a result.
+class Runner:
+    """Takes one case at a time, and turns every error into a result. MONAI's evaluator would stop."""
 
-    MONAI's own evaluator stops at the first bad case, and `Compose` would hide our typed errors,
-    so the transforms are called one by one.
-    """
+    def segment(self, entry: CaseEntry) -> Result:
+        attempt = Attempt({"entry": entry})
+        try:
+            result = self.process(attempt)
+        except ThrombusError as error:
+            image = attempt.data.get("image")
+            result = (
+                Result(status=error.status, reason=str(error))
+                if image is None
+                else case_of(image).refusal(error)
+            )
+        except Exception as error:  # one broken case must not end a cohort
+            log.debug("%s broke", entry.name, exc_info=True)
+            reason = f"{entry.ncct or entry.cta}: the run broke ({type(error).__name__}: {one_line(error)})."
+            result = Result(status="failed", reason=f"{reason} Please report this.")
+        reason = result.reason and entry.without_paths(result.reason)
+        return replace(
+            result, case=entry.name, input_id=entry.input_id, seconds=attempt.seconds, reason=reason
+        )
+
+    def process(self, attempt: Attempt) -> Result:
+        raise NotImplementedError
+
+    def prepare(self) -> str:
+        """Load whatever could be refused, and return a digest of all that affects the results."""
+        return fingerprint(type(self))
+
+
+class CaseRunner(Runner):
+    """A bundle's four parts. Several threads may share it."""
 
     def __init__(
         self,
@@ -49,61 +90,24 @@ class CaseRunner:
     ) -> None:
         self.preprocessing, self.inferer, self.postprocessing = preprocessing, inferer, postprocessing
         self._untrained, self.weights, self.device = network, weights, device
+        self._computing = Lock()  # the network uses every core by itself
 
     @cached_property
-    def network(self) -> DescribedNetwork:
+    def network(self) -> Any:
         return load_weights(self._untrained, self.weights, self.device)
 
-    def segment(self, entry: CaseEntry) -> Result:
-        seconds: dict[str, float] = {}
-        try:
-            result = self._pipeline(entry, seconds)
-        except ThrombusError as error:
-            result = Result(status=error.status, reason=str(error))
-        except Exception as error:  # one broken case must not end a cohort
-            log.debug("%s broke", entry.name, exc_info=True)
-            reason = f"{entry.ncct or entry.cta}: the run broke ({type(error).__name__}: {one_line(error)})."
-            result = Result(status="failed", reason=f"{reason} Please report this.")
-        return replace(result, case=entry.name, input_id=entry.input_id, seconds=seconds)
+    def prepare(self) -> str:
+        parts = (self.preprocessing.transforms, self.inferer, self.postprocessing.transforms)
+        precision = getattr(self._untrained, "precision", None)
+        return fingerprint(self.network.card, weight_files(self.weights), precision, parts)
 
-    def run(
-        self,
-        entries: Sequence[CaseEntry],
-        output_dir: str | Path,
-        watch: Callable[[Result, Path], None] | None = None,
-    ) -> list[str]:
-        """Segment and save every case, then the table, and return each case's status."""
-        if not entries:
-            raise InputError("No scan was given. Give a scan, or a case list.")
-        if len(entries) > 1:
-            _ = self.network  # bad weights stop a cohort before they replace its results with failures
-        statuses = []
-        for entry in entries:
-            result = self.segment(entry)
-            folder = result.save(output_dir)
-            if watch:
-                watch(result, folder)
-            statuses.append(result.status)
-        write_results_table(Path(output_dir))
-        return statuses
-
-    def _pipeline(self, entry: CaseEntry, seconds: dict[str, float]) -> Result:
+    def predict(self, attempt: Attempt) -> None:
         network = self.network
-        data = _apply(self.preprocessing.transforms, {"entry": entry}, seconds)
-        with _timed("segment", seconds), torch.inference_mode():
-            data["pred"] = self.inferer(data["image"], network)
-        return _apply(self.postprocessing.transforms, data, seconds)["result"]
+        attempt.apply(self.preprocessing.transforms)
+        with self._computing, attempt.timing("segment"), torch.inference_mode():
+            attempt.data["pred"] = self.inferer(attempt.data["image"], network)
 
-
-def _apply(steps: Iterable[Callable[[Data], Data]], data: Data, seconds: dict[str, float]) -> Data:
-    for step in steps:
-        with _timed(getattr(step, "stage", type(step).__name__), seconds):
-            data = step(data)
-    return data
-
-
-@contextmanager
-def _timed(stage: str, seconds: dict[str, float]) -> Iterator[None]:
-    start = time.perf_counter()
-    yield
-    seconds[stage] = round(seconds.get(stage, 0) + time.perf_counter() - start, 3)
+    def process(self, attempt: Attempt) -> Result:
+        self.predict(attempt)
+        attempt.apply(self.postprocessing.transforms)
+        return attempt.data["result"]

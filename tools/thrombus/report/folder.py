@@ -6,7 +6,14 @@ from itertools import count
 from pathlib import Path
 from typing import Any
 
-RESULT_FILE, MASK_FILE, SCAN_FILE, TABLE_FILE = "result.json", "thrombus.nii.gz", "scan.nii.gz", "results.csv"
+from filelock import FileLock
+
+from thrombus.files import digest
+
+RESULT_FILE, MASK_FILE, SCAN_FILE = "result.json", "thrombus.nii.gz", "scan.nii.gz"
+REPORT_FILE, THUMBNAIL_FILE = "report.html", "thumbnail.svg"
+SEG_FILE, SR_FILE = "thrombus.dcm", "measurements.dcm"
+TABLE_FILE, INDEX_FILE = "results.csv", "index.html"
 
 # Whatever Windows, macOS or Linux forbids in a name or reads as a path, and the escape sign itself.
 _UNSAFE = re.compile(r'[<>:"/\\|?*%\x00-\x1f]|^\.|[. ]$|^(?=(?:con|prn|aux|nul|com\d|lpt\d)(?:\.|$)).', re.I)
@@ -27,6 +34,12 @@ def case_folder(directory: Path, case: str, input_id: str | None = None) -> Path
     while input_id and read_record(folder).get("input_id", input_id) != input_id:
         folder = directory / f"{folder_name(case)}-{next(numbers)}"
     return folder
+
+
+def lock(directory: Path, name: str) -> FileLock:
+    """Keeps runs that share an output folder out of each other's way. A killed run's lock is freed."""
+    (directory / ".locks").mkdir(parents=True, exist_ok=True)
+    return FileLock(directory / ".locks" / f"{digest(name.casefold())}.lock")
 
 
 def read_record(folder: Path) -> dict[str, Any]:

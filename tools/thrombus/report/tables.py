@@ -6,11 +6,23 @@ from pathlib import Path
 from typing import Any
 
 from thrombus.errors import InputError
-from thrombus.files import replacing
-from thrombus.report.folder import RESULT_FILE, TABLE_FILE, read_record
+from thrombus.files import replacing, write_text
+from thrombus.report.folder import INDEX_FILE, RESULT_FILE, TABLE_FILE, lock, read_record
+from thrombus.report.pages import index_page
 
 FORMULA_STARTS = ("=", "+", "-", "@", "\t", "\r")
-COLUMNS = ("case", "status", "reason", "series", "slice_mm", "kernel", "side")
+COLUMNS = (
+    "case",
+    "status",
+    "reason",
+    "series",
+    "cta_series",
+    "slice_mm",
+    "kernel",
+    "side",
+    "site",
+    "review_priority",
+)
 
 
 def write_csv(path: Path, rows: Sequence[Mapping[str, Any]]) -> None:
@@ -30,13 +42,18 @@ def write_csv(path: Path, rows: Sequence[Mapping[str, Any]]) -> None:
 
 
 def write_results_table(directory: Path) -> None:
-    """A row for every case in the folder, whichever run put it there."""
-    records = [read_record(path.parent) for path in sorted(directory.glob(f"*/{RESULT_FILE}"))]
-    rows = [
-        {key: record.get(key) for key in COLUMNS}
-        | {"warnings": " ".join(record["warnings"])}
-        | record["measurements"]
-        for record in records
-        if "input_id" in record  # other programs write a result.json too
-    ]
-    write_csv(directory / TABLE_FILE, rows)
+    """The table and the index page, with every case in the folder, whichever run put it there."""
+    with lock(directory, f"/{TABLE_FILE}"):
+        found = {
+            path.parent.name: read_record(path.parent) for path in sorted(directory.glob(f"*/{RESULT_FILE}"))
+        }
+        # Other programs write a result.json too.
+        records = {folder: record for folder, record in found.items() if "review_priority" in record}
+        write_text(directory / INDEX_FILE, index_page(records))
+        rows = [
+            {key: record.get(key) for key in COLUMNS}
+            | {"warnings": " ".join(record["warnings"])}
+            | record["measurements"]
+            for record in records.values()
+        ]
+        write_csv(directory / TABLE_FILE, rows)

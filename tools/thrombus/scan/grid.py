@@ -95,6 +95,9 @@ class Volume:
     def crop(self, region: tuple[slice, ...]) -> "Volume":
         return Volume(self.array[region], self.grid.crop(region).affine)
 
+    def moved(self, transform: Array) -> "Volume":
+        return Volume(self.array, transform @ self.affine)
+
     def with_array(self, array: Array) -> "Volume":
         return Volume(array, self.affine)
 

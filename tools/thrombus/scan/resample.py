@@ -3,6 +3,7 @@
 import numpy as np
 import SimpleITK as sitk
 from nibabel.orientations import apply_orientation, inv_ornt_aff, io_orientation
+from scipy import ndimage
 
 from thrombus.box import Box
 from thrombus.scan.grid import Array, Grid, Volume
@@ -55,6 +56,23 @@ def shrink(volume: Volume, spacing_mm: float | tuple[float, ...]) -> Volume:
     upright = canonical(volume)
     factors = np.floor(np.divide(spacing_mm, upright.grid.spacing_mm) + 0.25)
     return block_mean(upright, np.clip(factors, 1, upright.array.shape))
+
+
+def tight(mask: Volume, margin_voxels: int = 1) -> Volume:
+    """The part of a mask round what it marks, which must be something."""
+    box = Box.around(mask.array).grown(margin_voxels, margin_voxels)
+    return mask.crop(Box.between(np.maximum(box.start, 0), np.minimum(box.stop, mask.array.shape)).region)
+
+
+def points_of(mask: Volume) -> Array:
+    """The world position of each marked voxel."""
+    return mask.grid.to_world(np.argwhere(mask.array.T)[:, ::-1])  # memory order is many times quicker
+
+
+def sample(volume: Volume, points_mm: Array) -> Array:
+    """Linear interpolation at points (..., 3); zero outside."""
+    index = np.moveaxis(volume.grid.to_index(points_mm), -1, 0)
+    return ndimage.map_coordinates(volume.array, index, np.float32, order=1, mode="grid-constant")
 
 
 def paste_mask(mask: Volume, target: Grid) -> Array:

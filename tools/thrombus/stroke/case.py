@@ -4,8 +4,10 @@ from collections.abc import Sequence
 from dataclasses import dataclass, field
 from typing import Any
 
+import numpy as np
+
 from thrombus.pipeline.case import Case
-from thrombus.scan.grid import Array, Scan
+from thrombus.scan.grid import Array, Scan, Volume
 from thrombus.stroke.locator import Candidate
 from thrombus.stroke.sampling import AlignedScans
 from thrombus.stroke.skull import Head
@@ -28,6 +30,13 @@ class StrokeCase(Case):
     def scans(self) -> dict[str, Scan]:
         return {"NCCT": self.scan} | ({"CTA": self.cta} if self.cta else {})
 
+    @property
+    def aligned_cta(self) -> Volume | None:
+        """In the NCCT's world."""
+        return self.cta and self.cta.moved(
+            self.aligned.from_atlas[0] @ np.linalg.inv(self.aligned.from_atlas[1])
+        )
+
     def describe(self, candidate: Candidate) -> dict[str, Any]:
         return {
             "point_ras_mm": self.aligned.to_ncct(candidate.atlas_mm).round(2).tolist(),
@@ -38,4 +47,5 @@ class StrokeCase(Case):
 
     def settle_on(self, candidate: Candidate) -> None:
         self.atlas_point_mm, self.site = candidate.atlas_mm, candidate.site
+        self.certainty = 0.7 + 0.3 * candidate.confidence  # the segmentation has borne it out
         self.details |= self.describe(candidate)

@@ -11,13 +11,14 @@ from monai.data import MetaTensor
 from monai.inferers import Inferer
 
 from thrombus.box import Box, DynamicBox, Search
-from thrombus.pipeline.case import as_tensor, case_of
+from thrombus.pipeline.case import as_tensor, case_of, expected_dice
 from thrombus.scan.grid import Array
 from thrombus.stroke.case import StrokeCase
 from thrombus.stroke.confirmation import Confirmation
 from thrombus.stroke.sampling import BoxCutter
 from thrombus.stroke.selection import BlobSelection
 
+DICE_LOST_PER_SLICE_MM = 0.1  # thick slices coarsen the mask after the network has seen it
 CLEAR_VIEW_VOXELS = 16  # both scans must reach this far round the point for "none found" to hold
 
 
@@ -49,21 +50,29 @@ class DynamicBoxInferer(Inferer):
         # The locator's points are close enough to need no moving box, and a wrong one should find nothing.
         still = replace(self.box, moving=False)
         for candidate in self.confirmation.worth_trying(case):
-            cutter, search = self._search(still, case, candidate.atlas_mm, network)
+            cutter, search, certainty = self._search(still, case, candidate.atlas_mm, network)
             if self.confirmation.confirms(case, candidate, search.mask.sum() * cutter.voxel_mm**3):
                 case.settle_on(candidate)
-                return self._record(case, cutter, search)
+                return self._record(case, cutter, search, certainty)
         self.confirmation.require_no_doubt(case)
         return as_tensor(np.zeros((1,) * 5, dtype=bool), case.scan.affine, case)
 
     def _search(
         self, box: DynamicBox, case: StrokeCase, point_mm: Array, network: Any
-    ) -> tuple[BoxCutter, Search]:
-        cutter = self.cutter(scans=case.aligned, origin_mm=point_mm)
-        return cutter, box.search(partial(self._segment, cutter, network))
+    ) -> tuple[BoxCutter, Search, float]:
+        """Also returns how sure the network is of the mask."""
+        cutter, seen = self.cutter(scans=case.aligned, origin_mm=point_mm), {}
+
+        def segment(boxes: Sequence[Box]) -> list[Array]:
+            seen.update(zip(boxes, _probabilities(cutter, network, boxes), strict=True))
+            return [self.select(seen[box], box) for box in boxes]
+
+        search = box.search(segment)
+        return cutter, search, expected_dice(seen[search.box], search.mask)
 
     @staticmethod
-    def _record(case: StrokeCase, cutter: BoxCutter, search: Search) -> MetaTensor:
+    def _record(case: StrokeCase, cutter: BoxCutter, search: Search, certainty: float) -> MetaTensor:
+        case.certainty *= certainty / (1 + DICE_LOST_PER_SLICE_MM * max(case.scan.coarsest_mm - 1, 0))
         case.details |= {
             "boxes": [
                 {"step": trial.step, "start": trial.box.start, "stop": trial.box.stop, "voxels": trial.voxels}
@@ -81,15 +90,12 @@ class DynamicBoxInferer(Inferer):
         affine = cutter.grid(search.box).moved(case.aligned.from_atlas[0]).affine
         return as_tensor(search.mask[None, None], affine, case)
 
-    def _segment(self, cutter: BoxCutter, network: torch.nn.Module, boxes: Sequence[Box]) -> list[Array]:
-        padded, images = zip(*map(cutter.padded_input, boxes), strict=True)
-        batch = torch.from_numpy(np.stack(images)).to(next(network.parameters()).device)
-        # On a CPU a batch is no quicker, and at paper size it takes gigabytes.
-        with torch.inference_mode():
-            logits = torch.cat([network(part) for part in batch.split(1 if batch.is_cpu else len(batch))])
-        return [
-            self.select(probability[box.within(outer)], box)
-            for probability, box, outer in zip(
-                logits[:, 0].sigmoid().cpu().numpy(), boxes, padded, strict=True
-            )
-        ]
+
+def _probabilities(cutter: BoxCutter, network: torch.nn.Module, boxes: Sequence[Box]) -> list[Array]:
+    padded, images = zip(*map(cutter.padded_input, boxes), strict=True)
+    batch = torch.from_numpy(np.stack(images)).to(next(network.parameters()).device)
+    # On a CPU a batch is no quicker, and at paper size it takes gigabytes.
+    with torch.inference_mode():
+        logits = torch.cat([network(part) for part in batch.split(1 if batch.is_cpu else len(batch))])
+    parts = zip(logits[:, 0].sigmoid().cpu().numpy(), boxes, padded, strict=True)
+    return [probability[box.within(outer)] for probability, box, outer in parts]

@@ -14,15 +14,15 @@ from thrombus.datasets.cases import CaseEntry
 from thrombus.datasets.studies import cta_beside
 from thrombus.errors import InputError
 from thrombus.pipeline.case import case_of
+from thrombus.pipeline.runner import Attempt
 from thrombus.scan.grid import Array, Grid, Volume
 from thrombus.scan.labels import load_label
-from thrombus.scan.resample import resample
+from thrombus.scan.resample import points_of, resample
 from thrombus.simulate.texture import pose
 from thrombus.stroke.anatomy import TYPICAL_ARTERY_MM, proximal_end, site_at
 from thrombus.stroke.case import StrokeCase
 from thrombus.stroke.locator import SEARCH_GRID, locator_input, locator_target
-from thrombus.stroke.preprocessing import AlignScans, RequireContrast, StripSkull
-from thrombus.stroke.reading import ReadScans
+from thrombus.stroke.preprocessing import aligning_steps
 from thrombus.stroke.sampling import SIZE_MULTIPLE
 from thrombus.stroke.views import batch_of_boxes, box_distortion, box_near
 from thrombus.training.cache import Batch, CachedCase
@@ -43,12 +43,11 @@ class LabelledHeads:
     def align(self, entry: CaseEntry) -> tuple[StrokeCase, Volume, Array]:
         """The aligned case, its label, and the atlas position of each labelled voxel."""
         assert entry.label is not None
-        data = ReadScans(needs_cta=self.needs_cta)({"entry": entry})
-        for step in (StripSkull(), AlignScans(registration=self.registration), RequireContrast()):
-            data = step(data)
-        case: StrokeCase = case_of(data["image"])
+        attempt = Attempt({"entry": entry})
+        attempt.apply(aligning_steps(needs_cta=self.needs_cta, registration=self.registration))
+        case: StrokeCase = case_of(attempt.data["image"])
         label = load_label(entry.label, case.scan.grid, entry.label_value)
-        voxels_mm = case.aligned.to_atlas(label.grid.to_world(np.argwhere(label.array.T)[:, ::-1]))
+        voxels_mm = case.aligned.to_atlas(points_of(label))
         if len(voxels_mm) and (
             np.ptp(voxels_mm, axis=0).max() > 150 or not SEARCH_GRID.contains(voxels_mm).any()
         ):

@@ -9,14 +9,13 @@ import torch
 from monai.data import MetaTensor
 from monai.inferers import Inferer
 
-from thrombus.pipeline.bundle import load_runner
+from thrombus.pipeline.bundle import LOCATOR_BUNDLE, load_runner
 from thrombus.pipeline.case import CaseStep, as_tensor, case_of
 from thrombus.scan.grid import Grid
 from thrombus.stroke.anatomy import TYPICAL_ARTERY_MM
 from thrombus.stroke.case import StrokeCase
 from thrombus.stroke.locator import locate
 
-LOCATOR_BUNDLE = "stroke_occlusion_locator"
 MARKER_RADIUS_MM = 3
 
 
@@ -25,6 +24,7 @@ def search(case: StrokeCase, network: Any, count: int) -> None:
         "" if case.cta else ", for a dense artery. An NCCT alone cannot rule out an occlusion"
     )
     case.candidates = locate(case.aligned, network, count)
+    case.certainty = 1 - max((candidate.confidence for candidate in case.candidates), default=0)
     if not case.aligned.covers(TYPICAL_ARTERY_MM):
         case.doubts.append(
             "One of the scans does not reach all of the arteries; give scans of the whole head."
@@ -42,7 +42,7 @@ class LocateOcclusion(CaseStep):
 
     def __init__(self, *, candidates: int, weights: str | Path | None, device: torch.device) -> None:
         super().__init__()
-        self.count, self.weights, self.device = candidates, weights, device
+        self.count, self.weights, self.device = candidates, weights and Path(weights), device
 
     @cached_property
     def network(self) -> Any:

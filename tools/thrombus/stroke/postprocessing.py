@@ -1,11 +1,14 @@
 """From the last box's mask to a result on the NCCT's grid."""
 
-import numpy as np
-
 from thrombus.box import clean_mask
 from thrombus.pipeline.case import Data, Step, as_tensor, as_volume, case_of
-from thrombus.scan.resample import paste_mask
+from thrombus.report.result import Result
+from thrombus.scan.grid import Array
+from thrombus.scan.resample import paste_mask, points_of, tight
+from thrombus.stroke.anatomy import proximal_end, side_of, site_at
 from thrombus.stroke.case import StrokeCase
+from thrombus.stroke.display import stroke_display
+from thrombus.stroke.measurements import ClotMeasurements, measure_clot
 
 
 class CleanClot(Step):
@@ -24,16 +27,32 @@ class CleanClot(Step):
 class ReportClot(Step):
     """Puts the mask on the NCCT's grid under `pred`, and the `Result` under `result`."""
 
-    stage = "finish"
+    stage = "measure"
+
+    def __init__(self, *, measure: bool = True) -> None:
+        super().__init__()
+        self.measure = measure
 
     def __call__(self, data: Data) -> Data:
         case: StrokeCase = case_of(data["pred"])
         box = as_volume(data["pred"])
-        clot = box.with_array(box.array[0])
-        if clot.array.any():
-            centre_mm = case.aligned.to_atlas(clot.grid.to_world(np.argwhere(clot.array).mean(axis=0)))
-            case.details["side"] = "right" if centre_mm[0] > 0 else "left"
-            case.details["site"] = case.site
-        mask = paste_mask(clot, case.scan.grid)
-        result = case.result(mask, searched=case.searched)
+        mask = paste_mask(box.with_array(box.array[0]), case.scan.grid)
+        result = report_clot(case, mask, measure=self.measure)
         return {**data, "pred": as_tensor(mask[None], case.scan.affine), "result": result}
+
+
+def report_clot(case: StrokeCase, mask: Array, *, measure: bool = True) -> Result:
+    clot = tight(case.scan.with_array(mask)) if mask.any() else None
+    measured = ClotMeasurements.of_nothing()
+    if clot:
+        atlas_mm = case.aligned.to_atlas(points_of(clot))
+        site = case.site or site_at(proximal_end(atlas_mm))
+        case.details |= {
+            "side": side_of(atlas_mm.mean(axis=0)),
+            "site": site,
+            "site_source": "by the locator" if case.site else "an estimate from the atlas",
+        }
+        if measure:
+            measured = measure_clot(clot, case.scan, case.aligned_cta, case.aligned.from_atlas[0], site)
+    values = vars(measured) if measure else {}
+    return case.result(mask, values, searched=case.searched, display=stroke_display(case, clot))

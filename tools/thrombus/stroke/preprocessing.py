@@ -7,7 +7,7 @@ import numpy as np
 from scipy import ndimage
 
 from thrombus.errors import InconclusiveError, InputError
-from thrombus.pipeline.case import CaseStep
+from thrombus.pipeline.case import CaseStep, Step
 from thrombus.scan.grid import Array, Grid
 from thrombus.scan.nifti import read_nifti
 from thrombus.scan.registration import ENGINES
@@ -15,6 +15,7 @@ from thrombus.scan.resample import resample
 from thrombus.stroke.alignment import AtlasAlignment, align_pair, align_to_atlas
 from thrombus.stroke.atlas import load_template
 from thrombus.stroke.case import StrokeCase
+from thrombus.stroke.reading import ReadScans
 from thrombus.stroke.sampling import AlignedScans
 from thrombus.stroke.skull import MARGIN_VOXELS, find_head, kept_by_strip
 
@@ -26,6 +27,16 @@ SYLVIAN_GRID = Grid.covering(np.array([[-55, -12, -16], [55, 30, 20]]), 1.0)  # 
 ENHANCED_HU = 100  # denser than any clot
 BRIGHTEST_ARTERY_MM3 = 150  # about one M1
 MIN_ARTERY_RISE_HU = 55  # noise and misalignment stay under this, and a usable bolus well above
+
+
+def aligning_steps(*, needs_cta: bool, registration: str = "simpleitk") -> list[Step]:
+    """From files to checked and aligned scans, for work that no bundle's config describes."""
+    return [
+        ReadScans(needs_cta=needs_cta),
+        StripSkull(),
+        AlignScans(registration=registration),
+        RequireContrast(),
+    ]
 
 
 class StripSkull(CaseStep):

@@ -62,9 +62,9 @@ def read_seg(path: Path) -> dict[tuple[str, str], Volume]:
         number, mask = segment.SegmentNumber, np.zeros(grid.shape, dtype=bool, order="F")
         for frame, owner, level in zip(frames, owners, levels.round().astype(int), strict=True):
             if owner is None:  # a label map
-                mask[..., level + 1] = frame.T == number
+                mask[..., level + 1] = number == frame.T
             elif owner.ReferencedSegmentNumber == number:
-                mask[..., level + 1] = frame.T > dataset.get("MaximumFractionalValue", 0) / 2
+                mask[..., level + 1] = dataset.get("MaximumFractionalValue", 0) / 2 < frame.T
         if number:
             masks[str(number), str(segment.SegmentLabel)] = Volume(mask, affine)
     return masks

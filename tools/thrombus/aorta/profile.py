@@ -1,0 +1,123 @@
+"""The outer wall of the aorta, in planes across its centreline and in axial planes."""
+
+from dataclasses import dataclass
+
+import numpy as np
+from scipy import ndimage
+
+from thrombus.aorta.slices import IN_PLANE
+from thrombus.scan.grid import Array, Grid, Volume
+from thrombus.scan.lines import arc_lengths, interpolate_line, smooth_line
+from thrombus.scan.resample import resample, sample
+
+STEP_MM = (1.0, 1.0, 2.0)
+RAYS = np.exp(2j * np.pi * np.arange(48) / 48)
+BRANCH_PIXELS = 7  # the renal and mesenteric arteries are narrower
+LINE_SIGMA_MM = 10
+CAP_SLICES = 5
+MIN_SLICES = 4
+
+
+@dataclass(frozen=True, slots=True, kw_only=True)
+class Profile:
+    """From the head down, a millimetre apart."""
+
+    centres_mm: Array
+    distance_mm: Array
+    diameter_mm: Array  # the longest chord
+    area_mm2: Array
+    thickness_mm: Array  # from the wall to the lumen, at most; NaN where there is no lumen
+    axial_diameter_mm: Array  # on its own, coarser levels
+
+
+def profile_of(sac: Volume, lumen: Volume) -> Profile | None:
+    """Of two masks or maps of shares. None if the sac is too short to have a direction."""
+    grid = Grid.covering(sac.grid.corners_mm, STEP_MM)
+    share = resample(sac, grid)
+    trunk = _trunk(share > 0.5)
+    levels = np.flatnonzero(trunk.any(axis=(0, 1)))
+    if len(levels) < MIN_SLICES:
+        return None
+    wall = Volume(share * ndimage.maximum_filter(trunk, (7, 7, 1)), grid.affine)
+    pixels = trunk.sum(axis=(0, 1))[levels]
+    x, y = (np.arange(trunk.shape[a]) @ trunk.sum(axis=1 - a)[:, levels] / pixels for a in (0, 1))
+    middles_mm = grid.to_world(np.column_stack([x, y, levels]))
+    line_mm = smooth_line(_past_end_caps(middles_mm, pixels), LINE_SIGMA_MM / STEP_MM[2])[::-1]
+    distance_mm = np.arange(0, arc_lengths(line_mm)[-1])
+    centres_mm = interpolate_line(distance_mm, arc_lengths(line_mm), line_mm)
+    radii_mm = np.arange(0, 2 * np.sqrt(pixels.max() / np.pi) + 5)
+
+    fan_mm = _fans(centres_mm, np.gradient(centres_mm, axis=0), radii_mm)
+    outline = _outline(sample(wall, fan_mm))
+    heights_mm = np.take_along_axis(fan_mm[..., 2], np.abs(outline).astype(int)[..., None], axis=2)[..., 0]
+    # A plane that leaves through the end of the scan shows only part of the wall.
+    whole = (heights_mm.min(axis=1) >= middles_mm[0, 2]) & (heights_mm.max(axis=1) <= middles_mm[-1, 2])
+    whole &= np.abs(outline).min(axis=1) > 0
+    if whole.sum() < MIN_SLICES:
+        return None
+    outline = outline[whole]
+    lumen_share = sample(lumen, fan_mm[whole])
+    upright = np.tile([0.0, 0.0, 1.0], (len(levels), 1))
+    return Profile(
+        centres_mm=centres_mm[whole],
+        distance_mm=distance_mm[whole] - distance_mm[whole][0],
+        diameter_mm=ndimage.gaussian_filter1d(_longest_chords(outline), 1.5, mode="nearest"),
+        area_mm2=np.pi * (np.abs(outline) ** 2).mean(axis=1),
+        thickness_mm=ndimage.median_filter(list(map(_thickness_mm, outline, lumen_share)), 3, mode="nearest"),
+        axial_diameter_mm=_longest_chords(_outline(sample(wall, _fans(middles_mm, upright, radii_mm)))),
+    )
+
+
+def _trunk(sac: Array) -> Array:
+    """The largest piece in each slice, without narrow branches."""
+    size = (BRANCH_PIXELS, BRANCH_PIXELS, 1)
+    pieces, _ = ndimage.label(ndimage.maximum_filter(ndimage.minimum_filter(sac, size), size), IN_PLANE)
+    sizes = np.bincount(pieces.ravel(order="K"))
+    sizes[0] = 0
+    pixels = sizes.astype(np.int32)[pieces]
+    return (pixels == pixels.max(axis=(0, 1))) & (pixels > 0)
+
+
+def _past_end_caps(middles_mm: Array, pixels: Array) -> Array:
+    """Where a tilted sac just ends, slices show a growing part of it, and their middles lie off its axis."""
+    for _ in ("bottom", "top"):
+        if len(pixels) > 4 * CAP_SLICES and pixels[0] < pixels[CAP_SLICES] / 2:
+            growing = pixels[:-CAP_SLICES] < 0.97 * pixels[CAP_SLICES:]
+            first = min(int(np.argmin(growing)), len(pixels) // 3)
+            slope = (middles_mm[first + CAP_SLICES] - middles_mm[first]) / CAP_SLICES
+            middles_mm = np.vstack(
+                [middles_mm[first] + np.outer(np.arange(-first, 0), slope), middles_mm[first:]]
+            )
+        middles_mm, pixels = middles_mm[::-1], pixels[::-1]
+    return middles_mm
+
+
+def _fans(centres_mm: Array, normals: Array, radii_mm: Array) -> Array:
+    """Points (planes, rays, radii, 3)."""
+    first = np.cross(normals, (0, 1, 0))
+    second = np.cross(normals, first)
+    u, v = (axis / np.linalg.norm(axis, axis=1, keepdims=True) for axis in (first, second))
+    directions = RAYS.real[:, None] * u[:, None] + RAYS.imag[:, None] * v[:, None]
+    return centres_mm[:, None, None] + directions[:, :, None] * radii_mm[:, None]
+
+
+def _outline(share: Array) -> Array:
+    """Where each ray first leaves, as x + iy in its plane. Samples are a millimetre apart."""
+    share[..., -1] = 0
+    out = np.argmax(share < 0.5, axis=2)
+    before, after = (
+        np.take_along_axis(share, i[..., None], axis=2)[..., 0] for i in (np.maximum(out - 1, 0), out)
+    )
+    radii_mm = np.where(out > 0, out - (0.5 - after) / np.maximum(before - after, 1e-6), 0)
+    return RAYS * ndimage.gaussian_filter1d(radii_mm, 0.8, axis=1, mode="wrap")
+
+
+def _longest_chords(outline: Array) -> Array:
+    return np.abs(outline[:, :, None] - outline[:, None]).max(axis=(1, 2))
+
+
+def _thickness_mm(outline: Array, lumen_share: Array) -> float:
+    ray, radius = np.nonzero(np.diff(lumen_share >= 0.5, axis=1))
+    inner, outer = lumen_share[ray, radius], lumen_share[ray, radius + 1]
+    edge = RAYS[ray] * (radius + (inner - 0.5) / (inner - outer))
+    return float(np.abs(outline[:, None] - edge).min(axis=1).max()) if len(edge) else np.nan

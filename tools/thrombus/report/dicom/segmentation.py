@@ -1,0 +1,65 @@
+"""The mask as a DICOM SEG."""
+
+from collections.abc import Sequence
+from textwrap import shorten
+
+import highdicom as hd
+import numpy as np
+from pydicom import Dataset
+from pydicom.sr.codedict import codes
+
+from thrombus import __version__
+from thrombus.report.dicom.source import PRODUCT, artery, new_series, provenance
+from thrombus.report.result import Result
+from thrombus.scan.grid import LPS_TO_RAS
+
+LONG_STRING = 64  # characters
+
+
+def segmentation(result: Result, sources: Sequence[Dataset]) -> hd.seg.Segmentation:
+    """On the source's own slices; or, if those were tilted or uneven, on the regular grid of the mask."""
+    mask, scan = result.thrombus, result.scan
+    assert mask
+    assert scan
+    columns, rows, slices = mask.array.shape
+    marked = np.flatnonzero(mask.array.any(axis=(0, 1)))
+    # highdicom passes several times over all that it is given, and stores every frame of an empty mask.
+    start, stop = (marked[0], marked[-1] + 1) if len(marked) else (slices // 2 - 1, slices // 2 + 1)
+    part = mask.crop(np.s_[0:columns, 0:rows, start:stop])
+    if scan.resampled or len(sources) != slices:
+        volume = hd.Volume(part.array.T, (LPS_TO_RAS @ part.affine)[:, [2, 1, 0, 3]], "PATIENT")
+        placed = {"source_images": sources, "pixel_array": volume}
+    else:
+        placed = {
+            "source_images": sources[start:stop],
+            "further_source_images": [*sources[:start], *sources[stop:]] or None,
+            "pixel_array": part.array.T,
+        }
+    algorithm = hd.AlgorithmIdentificationSequence(
+        name=result.model["name"] if result.model else PRODUCT,
+        family=codes.DCM.ArtificialIntelligence,
+        version=__version__,
+    )
+    segment = hd.seg.SegmentDescription(
+        segment_number=1,
+        segment_label="Thrombus" if len(marked) else "Thrombus: none found",
+        segmented_property_category=codes.SCT.MorphologicallyAbnormalStructure,
+        segmented_property_type=codes.SCT.Thrombus,
+        algorithm_type="AUTOMATIC" if result.model else "MANUAL",
+        algorithm_identification=algorithm if result.model else None,
+        anatomic_regions=[artery(result)],
+        tracking_id="Thrombus",
+        tracking_uid=hd.UID(),
+    )
+    trained_on = f"; trained on {result.model['trained_on']}" if result.model else ""
+    seg = hd.seg.Segmentation(
+        segmentation_type="BINARY",
+        segment_descriptions=[segment],
+        content_label="THROMBUS",
+        content_description=shorten(f"Research use{trained_on}", LONG_STRING, placeholder=""),
+        omit_empty_frames=bool(len(marked)),
+        **placed,
+        **new_series(900, "Thrombus"),
+    )
+    seg.ImageComments = " ".join(filter(None, (result.reason, provenance(result))))
+    return seg
