@@ -33,8 +33,10 @@ BATCH_PIXELS = 200_000
 class SliceInferer(Inferer):
     """Returns probabilities (1, 2, X, Y, S) of thrombus and lumen, with the affine of the part they cover."""
 
-    def __init__(self, *, windows_hu: Sequence[Sequence[float]], grey_levels: int | None) -> None:
-        self.windows_hu, self.grey_levels = windows_hu, grey_levels
+    def __init__(
+        self, *, windows_hu: Sequence[Sequence[float]], grey_levels: int | None, use_biclstm: bool = True
+    ) -> None:
+        self.windows_hu, self.grey_levels, self.use_biclstm = windows_hu, grey_levels, use_biclstm
 
     def __call__(self, inputs: Any, network: Any, *args: Any, **kwargs: Any) -> MetaTensor:
         case: AortaCase = case_of(inputs)
@@ -63,6 +65,8 @@ class PlainInferer(SliceInferer):
         images = self.images(case.slices, whole, network)
         if network.volumetric:
             return whole, network(images.transpose(0, 1)[None])[0].transpose(0, 1)
+        if not self.use_biclstm:
+            return whole, torch.cat([network.maps(image) for image in images.split(1)])
         return whole, torch.cat([self.window(images, centre, network) for centre in range(len(images))])
 
     @staticmethod
@@ -81,7 +85,8 @@ class TunedInferer(SliceInferer):
         outer = _union(slabs)
         images = self.images(case.slices, outer, network)
         logits = self.map_slabs(images, [outer] if network.volumetric else slabs, outer, network)
-        return outer, self.refine(images, logits, self.pointed_at(logits, network.reach), network)
+        pointed = self.pointed_at(logits, network.reach) if self.use_biclstm else []
+        return outer, self.refine(images, logits, pointed, network)
 
     def scout(self, stack: SliceStack, network: Any) -> list[Box]:
         """Boxes, one above the other, that hold whatever looks like aorta with room to spare."""

@@ -2,7 +2,7 @@
 
 from collections.abc import Mapping, Sequence
 from contextlib import suppress
-from pathlib import Path
+from functools import cache
 from typing import Any
 
 import numpy as np
@@ -10,11 +10,12 @@ from numpy.random import Generator
 from scipy import ndimage
 
 from thrombus.aorta.preprocessing import AortaCase, ReadCta, SliceStack
-from thrombus.aorta.slices import LUMEN, UNKNOWN, augmented_pixels, sample_slice, to_channels
+from thrombus.aorta.slices import LUMEN, LUMEN_HU, UNKNOWN, augmented_pixels, sample_slice, to_channels
 from thrombus.datasets.cases import CaseEntry
 from thrombus.errors import InconclusiveError
 from thrombus.pipeline.bundle import AAA_BUNDLE, load_runner
 from thrombus.pipeline.case import Data, as_volume, case_of
+from thrombus.pipeline.runner import CaseRunner
 from thrombus.scan.grid import Array, Grid, Volume
 from thrombus.scan.labels import load_label
 from thrombus.scan.resample import resample
@@ -23,11 +24,10 @@ from thrombus.training.cache import Batch, CachedCase
 LEVELS = 1000  # shares are stored as integers, beside the HU
 ON_THROMBUS_SHARE, ELSEWHERE_SHARE = 0.6, 0.15  # the rest show the aorta at any level
 SCATTER_MM = 12
-LUMEN_HU = 110  # brighter than thrombus, and darker than any usable bolus
 
 
 class LabelledCrops:
-    """Labels mark only thrombus. The lumen, which the pipeline needs too, is model-labelled by the starter."""
+    """The pipeline needs the lumen too. Where the list gives none, it is model-labelled by the starter."""
 
     def __init__(
         self,
@@ -41,9 +41,6 @@ class LabelledCrops:
         self.settings: dict[str, Any] = {"pixel_mm": pixel_mm, "slice_mm": slice_mm}
         self.windows_hu, self.grey_levels, self.augmentation = windows_hu, grey_levels, augmentation
 
-    def entry_of(self, row: Mapping[str, str]) -> CaseEntry:
-        return CaseEntry(name=Path(row["image"]).name, cta=Path(row["image"]), label=Path(row["label"]))
-
     def prepare(self, entry: CaseEntry) -> tuple[Sequence[Array], dict[str, Any]]:
         assert entry.label is not None
         data = ReadCta()({"entry": entry})
@@ -52,7 +49,12 @@ class LabelledCrops:
         grid, hu = stack.grid, stack.hu(tuple(slice(0, n) for n in stack.grid.shape))
         label = load_label(entry.label, case.scan.grid, entry.label_value)
         thrombus = resample(SliceStack.of(label, **self.settings).source, grid)
-        lumen = _lumen(data, grid, hu, thrombus)
+        if entry.lumen:
+            lumen = resample(
+                SliceStack.of(load_label(entry.lumen, case.scan.grid), **self.settings).source, grid
+            )
+        else:
+            lumen = _lumen(data, grid, hu, thrombus)
         facts = {"affine": grid.affine, "thrombus": _centres(thrombus, grid), "aorta": _centres(lumen, grid)}
         return [
             np.rint(channel).astype(np.int16) for channel in (hu, LEVELS * thrombus, LEVELS * lumen)
@@ -80,11 +82,16 @@ class LabelledCrops:
         return to_channels(image, self.windows_hu, self.grey_levels), label / LEVELS
 
 
+@cache
+def _starter() -> CaseRunner:
+    return load_runner(AAA_BUNDLE, settings={"device#name": "cpu"})
+
+
 def _lumen(data: Data, grid: Grid, hu: Array, thrombus: Array) -> Array:
     """What the starter takes for lumen, and whatever is bright inside a ring of thrombus."""
     lumen = np.zeros_like(hu)
     with suppress(InconclusiveError):
-        starter = load_runner(AAA_BUNDLE, settings={"device#name": "cpu"})
+        starter = _starter()
         for step in starter.preprocessing.transforms[1:]:
             data = step(data)
         maps = as_volume(starter.inferer(data["image"], starter.network))

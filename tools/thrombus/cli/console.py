@@ -1,19 +1,25 @@
 """Messages, progress and exit codes."""
 
+import logging
 import sys
 from collections import Counter
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
+from typing import Any
 
+from rich.box import SIMPLE_HEAD
 from rich.console import Console
 from rich.progress import MofNCompleteColumn, Progress
+from rich.table import Table
 
 from thrombus.errors import ThrombusError
 
 EXIT_CODES = {"failed": 1, "inconclusive": 3}
 
 # Case names and paths are users' text, so nothing in them is markup.
-out = Console(markup=False, highlight=False, emoji=False, soft_wrap=True)
+out = Console(
+    width=None if sys.stdout.isatty() else 160, markup=False, highlight=False, emoji=False, soft_wrap=True
+)
 err = Console(markup=False, highlight=False, emoji=False, soft_wrap=True, stderr=True)
 
 
@@ -31,9 +37,36 @@ def errors_as_one_line() -> Iterator[None]:
         sys.exit(EXIT_CODES["failed"])
 
 
+class _Printer(logging.Handler):
+    def emit(self, record: logging.LogRecord) -> None:
+        err.print(record.getMessage())
+
+
+@contextmanager
+def showing_log(level: int) -> Iterator[None]:
+    """Prints the project's log above any progress bar. Ignite's would repeat each error with a traceback."""
+    ours, handler = logging.getLogger(__name__.partition(".")[0]), _Printer()
+    logging.getLogger("ignite.engine.engine.SupervisedTrainer").disabled = True
+    ours.addHandler(handler)
+    ours.setLevel(level)
+    try:
+        yield
+    finally:
+        ours.removeHandler(handler)
+
+
 def progress_bar() -> Progress:
     columns = (*Progress.get_default_columns(), MofNCompleteColumn())
     return Progress(*columns, console=err, transient=True, disable=not err.is_terminal)
+
+
+def print_table(title: str, rows: Sequence[Mapping[str, Any]]) -> None:
+    table = Table(title=title, title_justify="left", box=SIMPLE_HEAD)
+    for column in rows[0]:
+        table.add_column(column, overflow="fold")
+    for row in rows:
+        table.add_row(*map(str, row.values()))
+    out.print(table, soft_wrap=False)
 
 
 def finish(statuses: Sequence[str]) -> None:

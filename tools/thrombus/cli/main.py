@@ -4,18 +4,18 @@ from pathlib import Path
 
 import typer
 
-from thrombus.cli import cohort, evaluate, measure, segment
+from thrombus.cli import cohort, evaluate, hosts, measure, segment, tables, train
 from thrombus.cli.console import errors_as_one_line, out
 from thrombus.cli.options import Output, Threads, use_threads
 from thrombus.cli.simulate import simulate
 
 app = typer.Typer(
-    help="Segment thrombus on CT. Research software, not a medical device.",
+    help="Segment and measure thrombus on CT. Research software, not a medical device.",
     no_args_is_help=True,
     add_completion=False,
     pretty_exceptions_enable=False,
 )
-for group in (segment, measure, cohort, evaluate):
+for group in (segment, measure, cohort, train, evaluate, tables, hosts):
     app.add_typer(group.commands)
 app.add_typer(simulate, name="simulate")
 

@@ -16,7 +16,6 @@ measure = typer.Typer(help="Measure a mask that you drew or corrected.", no_args
 commands.add_typer(measure, name="measure")
 
 Mask = Annotated[Path | None, typer.Option(metavar="FILE", help="The thrombus. With --cases, each label is.")]
-LabelValue = Annotated[str | None, typer.Option(metavar="CLASS", help="The thrombus's number or name in it.")]
 Visit = Annotated[Path, typer.Argument(help="A CTA, or its folder of results.")]
 
 
@@ -26,7 +25,7 @@ def stroke(
     mask: Mask = None,
     ncct: options.Ncct = None,
     cta: options.Cta = None,
-    label_value: LabelValue = None,
+    label_value: options.LabelValue = None,
     cases: options.Cases = None,
     ncct_series: options.Series = None,
     cta_series: options.Series = None,
@@ -50,7 +49,7 @@ def aaa(
     lumen: Annotated[
         Path | None, typer.Option(metavar="FILE", help="By the starter weights by default.")
     ] = None,
-    label_value: LabelValue = None,
+    label_value: options.LabelValue = None,
     cases: options.Cases = None,
     series: options.Series = None,
     threads: options.Threads = None,

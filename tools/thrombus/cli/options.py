@@ -21,6 +21,20 @@ Shard = Annotated[str | None, typer.Option(metavar="I/N", help="Only this job's 
 Ncct = Annotated[Path | None, typer.Option(metavar="PATH", help=f"The unenhanced CT: {SCAN_HELP}")]
 Cta = Annotated[Path | None, typer.Option(metavar="PATH", help="The CT angiogram of the same visit.")]
 AorticCta = Annotated[Path | None, typer.Argument(metavar="PATH", help=f"The CT angiogram: {SCAN_HELP}")]
+Backgrounds = Annotated[
+    Path | None,
+    typer.Option(
+        exists=True, file_okay=False, metavar="DIR", help="Normal scans to paint into. Procedural by default."
+    ),
+]
+LabelValue = Annotated[
+    str | None, typer.Option(metavar="CLASS", help="The thrombus's number or name in a label.")
+]
+Bundle = Annotated[
+    str, typer.Argument(help="A bundle's name, such as weighted_sum, locator or aaa, or its folder.")
+]
+Epochs = Annotated[int | None, typer.Option(min=1, help="The bundle's own number by default.")]
+Paper = Annotated[bool, typer.Option("--paper", help="The published size and recipe, from nothing.")]
 Device = Annotated[str | None, typer.Option(help="cpu, cuda, cuda:1... CUDA by default, when present.")]
 Threads = Annotated[int | None, typer.Option(min=1, help="CPU threads. All cores by default.")]
 Settings = Annotated[
@@ -39,6 +53,13 @@ def parse_settings(settings: list[str] | None, device: str | None) -> dict[str, 
         except ValueError:
             parsed[key] = text
     return parsed
+
+
+def training_settings(settings: list[str] | None, device: str | None, **named: Any) -> dict[str, Any]:
+    """Paths stay `Path`s, since MONAI would take a text that starts with $ or @ for code."""
+    return {key: value for key, value in named.items() if value is not None} | parse_settings(
+        settings, device
+    )
 
 
 def use_threads(threads: int | None) -> None:

@@ -3,6 +3,8 @@
 from collections.abc import Callable, Sequence
 from pathlib import Path
 
+from rich.markup import escape
+
 from thrombus.cli.console import err, finish, out, progress_bar
 from thrombus.datasets.cases import CaseEntry
 from thrombus.errors import InputError
@@ -26,16 +28,19 @@ def load_and_run(load: Callable[[], Runner], entries: Sequence[CaseEntry], outpu
     finish(run_with_progress(runner, entries, output_dir))
 
 
-def run_with_progress(runner: Runner, entries: Sequence[CaseEntry], output_dir: Path) -> list[str]:
+def run_with_progress(
+    runner: Runner, entries: Sequence[CaseEntry], output_dir: Path, *, quiet: bool = False
+) -> list[str]:
     with progress_bar() as bar:
-        task = bar.add_task("Segmenting", total=len(entries))
+        task = bar.add_task(escape(output_dir.name) if quiet else "Segmenting", total=len(entries))
 
         def show(outcome: Outcome) -> None:
-            _print_outcome(outcome, alone=len(entries) == 1)
+            if not quiet:
+                _print_outcome(outcome, alone=len(entries) == 1)
             bar.advance(task)
 
         statuses = run_cohort(runner, entries, output_dir, show)
-    if len(entries) > 1:
+    if len(entries) > 1 and not quiet:
         out.print(f"Reports: {output_dir / INDEX_FILE}")
     return statuses
 

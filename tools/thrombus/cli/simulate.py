@@ -8,6 +8,7 @@ from typing import Annotated, Any
 import typer
 
 from thrombus.cli.console import errors_as_one_line, out, progress_bar
+from thrombus.cli.options import Backgrounds
 from thrombus.errors import InputError
 
 simulate = typer.Typer(help="Write simulated scans, their labels and a case list.", no_args_is_help=True)
@@ -17,12 +18,6 @@ Count = Annotated[int, typer.Option(min=1, help="How many cases.")]
 Seed = Annotated[int, typer.Option(min=0, help="One seed always gives the same cases.")]
 Healthy = Annotated[
     float, typer.Option(min=0, max=1, metavar="SHARE", help="Of the cases, those without thrombus.")
-]
-Backgrounds = Annotated[
-    Path | None,
-    typer.Option(
-        exists=True, file_okay=False, metavar="DIR", help="Normal scans to paint into. Procedural by default."
-    ),
 ]
 
 

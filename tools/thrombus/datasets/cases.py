@@ -140,7 +140,10 @@ def _rows(path: Path) -> list[tuple[int, dict[str, str]]]:
 def _named(header: list[str], cells: list[str], where: str) -> dict[str, str]:
     if any(cells[len(header) :]):
         raise InputError(f"{where}: it has more cells than the header. Put quotes round values with commas.")
-    return {column: cell for column, cell in zip(header, cells, strict=False) if cell}
+    # The apostrophe is how tables, ours too, keep a spreadsheet from running a cell.
+    return {
+        column: re.sub(r"^'(?=[=+@-])", "", cell) for column, cell in zip(header, cells, strict=False) if cell
+    }
 
 
 def _fold(row: dict[str, str], where: str) -> int | None:

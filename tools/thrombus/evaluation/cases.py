@@ -15,6 +15,7 @@ from thrombus.evaluation.metrics import score
 from thrombus.report.folder import MASK_FILE, case_folder, read_record
 from thrombus.scan.grid import Volume
 from thrombus.scan.labels import load_label
+from thrombus.scan.resample import points_of
 
 type Row = dict[str, Any]
 
@@ -24,9 +25,7 @@ ANSWERS = ("thrombus", "none_found")
 def require_labels(entries: Sequence[CaseEntry]) -> None:
     for entry in entries:
         if entry.label is None:
-            raise InputError(
-                f"{entry.name}: the case has no label to score against. Fill in the label column."
-            )
+            raise InputError(f"{entry.name}: the case has no label. Fill in the label column.")
 
 
 def score_case(results_dir: Path, entry: CaseEntry) -> Row:
@@ -41,6 +40,8 @@ def score_case(results_dir: Path, entry: CaseEntry) -> Row:
         "case": entry.name,
         "status": status,
         "site": entry.site,
+        "side": record.get("side"),
+        "review_priority": record.get("review_priority"),
         "trained_on": (record.get("model") or {}).get("trained_on"),
     }
     return row | asdict(scores) | (_box_inclusion(record, truth) if entry.ncct else {})
@@ -49,13 +50,11 @@ def score_case(results_dir: Path, entry: CaseEntry) -> Row:
 def _box_inclusion(record: Mapping[str, Any], truth: Volume) -> dict[str, float]:
     """The share of the true clot inside the first and the last box of a stroke result."""
     columns = ("in_initial_box", "in_final_box")
-    voxels = np.argwhere(truth.array.T)[:, ::-1]  # in memory order, which is many times quicker
+    voxels = points_of(truth)
     if not len(voxels) or "boxes" not in record:
         return dict.fromkeys(columns, 0.0 if len(voxels) else math.nan)
     to_atlas = np.linalg.inv(record["alignment"]["atlas_to_ncct"])
-    offsets_mm = apply_affine(to_atlas, truth.grid.to_world(voxels)) - apply_affine(
-        to_atlas, record["point_ras_mm"]
-    )
+    offsets_mm = apply_affine(to_atlas, voxels) - apply_affine(to_atlas, record["point_ras_mm"])
     index = np.rint(offsets_mm / record["box_voxel_mm"])
     return {
         column: float(((index >= box["start"]) & (index < box["stop"])).all(axis=1).mean())

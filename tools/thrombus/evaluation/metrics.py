@@ -22,6 +22,8 @@ class Scores:
     false_negative: float
     false_positive: float  # of the predicted voxels
     dice_on_thrombus_slices: float  # the aneurysm paper scores only these
+    jaccard_on_thrombus_slices: float
+    false_positive_on_thrombus_slices: float
     surface_dice: float
     hd95_mm: float
     stray_components: int
@@ -41,6 +43,7 @@ def score(truth: Array, predicted: Array, affine: Array) -> Scores:
     true, found, both = int(truth.sum()), int(predicted.sum()), int((truth & predicted).sum())
     axial = int(np.abs(affine[2, :3] / np.linalg.norm(affine[:3, :3], axis=0)).argmax())
     thrombus_slices = truth.any(axis=tuple(axis for axis in range(3) if axis != axial), keepdims=True)
+    found_there = int((predicted & thrombus_slices).sum())
     components, count = ndimage.label(predicted, np.ones((3, 3, 3)))
     surface_dice, hd95_mm = 0.0 if true or found else math.nan, math.nan
     if true and found:
@@ -57,7 +60,9 @@ def score(truth: Array, predicted: Array, affine: Array) -> Scores:
         total_overlap=_ratio(both, true),
         false_negative=_ratio(true - both, true),
         false_positive=_ratio(found - both, found),
-        dice_on_thrombus_slices=_ratio(2 * both, true + int((predicted & thrombus_slices).sum())),
+        dice_on_thrombus_slices=_ratio(2 * both, true + found_there),
+        jaccard_on_thrombus_slices=_ratio(both, true + found_there - both),
+        false_positive_on_thrombus_slices=_ratio(found_there - both, found_there),
         surface_dice=float(surface_dice),
         hd95_mm=float(hd95_mm),
         stray_components=count - len(np.unique(components[truth & predicted])),

@@ -24,10 +24,20 @@ class Conv3d(nn.Conv3d):
                 return self.forward(input.float()).bfloat16()
         if input.is_cpu and torch.backends.mkldnn.is_available() and not torch.is_autocast_enabled("cpu"):
             assert not isinstance(self.padding, str)
+            if self.training and len(input) == 1 and self.kernel_size[0] == 3 and input.shape[2] % 2 == 0:
+                return self._in_halves(input)
             return torch.mkldnn_convolution(
                 input, self.weight, self.bias, self.padding, self.stride, self.dilation, self.groups
             )
         return super().forward(input)
+
+    def _in_halves(self, box: Tensor) -> Tensor:
+        """The backward pass chooses its own path, and takes oneDNN only for a batch of two or more."""
+        half = box.shape[2] // 2
+        padded = functional.pad(box.movedim(1, -1), (0, 0, 0, 0, 0, 0, 1, 1))
+        halves = torch.cat([padded[:, : half + 2], padded[:, half:]]).movedim(-1, 1)
+        result = functional.conv3d(halves, self.weight, self.bias, padding=(0, 1, 1))
+        return result.movedim(1, -1).flatten(0, 1)[None].movedim(-1, 1)
 
 
 def convolutions(*channels: int, normalise: bool = False) -> nn.Sequential:

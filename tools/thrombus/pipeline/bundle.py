@@ -1,5 +1,6 @@
 """Building the parts of a bundle from its configs."""
 
+import sys
 from collections.abc import Iterable, Mapping
 from difflib import get_close_matches
 from importlib.resources import files
@@ -30,6 +31,8 @@ def find_bundle(name: str | Path) -> Path:
 def parse_config(bundle: str | Path, *names: str, **overrides: Any) -> ConfigParser:
     """The named configs of a bundle, each laid over the one before."""
     root = find_bundle(bundle)
+    if root.parent != SHIPPED and str(root.absolute()) not in sys.path:
+        sys.path.append(str(root.absolute()))  # as `monai.bundle run` does, for a user's own code
     parser = ConfigParser()
     parser.read_config([root / "configs" / f"{name}.json" for name in names])
     parser.update({"bundle_root": str(root), **overrides})

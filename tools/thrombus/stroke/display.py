@@ -20,9 +20,13 @@ MOST_SLICES = 21
 SKULL_HU = 400
 
 
+def stroke_layers(case: StrokeCase) -> list[Layer]:
+    cta = case.aligned_cta
+    return [Layer("NCCT", case.scan, NCCT_WINDOW_HU), *([Layer("CTA", cta, CTA_WINDOW_HU)] if cta else [])]
+
+
 def stroke_display(case: StrokeCase, clot: Volume | None) -> Display:
     cta, midline_mm = case.aligned_cta, case.aligned.to_ncct(CIRCLE_OF_WILLIS_MM)
-    ncct = Layer("NCCT", case.scan, NCCT_WINDOW_HU)
     if clot:
         points_mm = points_of(clot)
         centre_mm, heights_mm = middle_of(points_mm), (points_mm[:, 2].min() - 3, points_mm[:, 2].max() + 3)
@@ -46,7 +50,7 @@ def stroke_display(case: StrokeCase, clot: Volume | None) -> Display:
         skull = overview.with_array(overview.array / (2 * SKULL_HU))  # outlines run at one half
         alignment.append((Layer("NCCT's skull on the CTA", cta, BONE_WINDOW_HU), axial, skull))
     return Display(
-        layers=[ncct, *([Layer("CTA", cta, CTA_WINDOW_HU)] if cta else [])],
+        layers=stroke_layers(case),
         centre_mm=centre_mm,
         width_mm=CLOSE_MM if clot else BOTH_SIDES_MM,
         outlines={"thrombus": clot} if clot else {},

@@ -1,7 +1,6 @@
 """Training batches from a user's labelled cases, for the segmenting networks and for the locator."""
 
-from collections.abc import Mapping, Sequence
-from pathlib import Path
+from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
@@ -11,7 +10,6 @@ from numpy.random import Generator
 from thrombus.box import Box, training_boxes
 from thrombus.box.training import MAX_BOX_VOXELS
 from thrombus.datasets.cases import CaseEntry
-from thrombus.datasets.studies import cta_beside
 from thrombus.errors import InputError
 from thrombus.pipeline.case import case_of
 from thrombus.pipeline.runner import Attempt
@@ -36,10 +34,6 @@ class LabelledHeads:
         self.windows_hu, self.registration, self.needs_cta = windows_hu, registration, needs_cta
         self.settings: dict[str, Any] = dict(vars(self))
 
-    def entry_of(self, row: Mapping[str, str]) -> CaseEntry:
-        ncct = Path(row["image"])
-        return CaseEntry(name=ncct.name, ncct=ncct, cta=cta_beside(ncct), label=Path(row["label"]))
-
     def align(self, entry: CaseEntry) -> tuple[StrokeCase, Volume, Array]:
         """The aligned case, its label, and the atlas position of each labelled voxel."""
         assert entry.label is not None
@@ -47,14 +41,19 @@ class LabelledHeads:
         attempt.apply(aligning_steps(needs_cta=self.needs_cta, registration=self.registration))
         case: StrokeCase = case_of(attempt.data["image"])
         label = load_label(entry.label, case.scan.grid, entry.label_value)
-        voxels_mm = case.aligned.to_atlas(points_of(label))
-        if len(voxels_mm) and (
-            np.ptp(voxels_mm, axis=0).max() > 150 or not SEARCH_GRID.contains(voxels_mm).any()
-        ):
-            raise InputError(
-                f"{entry.label}: it does not look like a clot in the ICA, M1 or M2. Check that it is this scan's."
-            )
-        return case, label, voxels_mm
+        return case, label, clot_points_mm(case, label, entry)
+
+
+def clot_points_mm(case: StrokeCase, label: Volume, entry: CaseEntry) -> Array:
+    """In the atlas."""
+    voxels_mm = case.aligned.to_atlas(points_of(label))
+    if len(voxels_mm) and (
+        np.ptp(voxels_mm, axis=0).max() > 150 or not SEARCH_GRID.contains(voxels_mm).any()
+    ):
+        raise InputError(
+            f"{entry.label}: it does not look like a clot in the ICA, M1 or M2. Check that it is this scan's."
+        )
+    return voxels_mm
 
 
 class LabelledBoxes(LabelledHeads):

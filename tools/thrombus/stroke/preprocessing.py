@@ -120,7 +120,8 @@ class RequireContrast(CaseStep):
 
     def apply(self, case: StrokeCase) -> None:
         if case.cta is None:
-            return _require_no_contrast(case)
+            _require_no_contrast(case)
+            return
         ncct, cta = (ndimage.uniform_filter(hu, 2) for hu in case.aligned.sample_hu(ARTERY_GRID))
         # Bone and air show in both scans, and thick slices smear them further in one than in the other.
         margin_mm = 2 + round(max(case.scan.coarsest_mm, case.cta.coarsest_mm))

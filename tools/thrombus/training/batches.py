@@ -41,7 +41,7 @@ class Batches(Dataset[Batch]):
     def __init__(
         self,
         *,
-        data: Sequence[CaseEntry | Mapping[str, str]],
+        data: Sequence[CaseEntry],
         labelled: LabelledSource,
         simulated: SimulatedSource,
         length: int,
@@ -53,7 +53,7 @@ class Batches(Dataset[Batch]):
     ) -> None:
         if not 0 <= simulated_share < 1:
             raise InputError(f"simulated_share is {simulated_share}. Give at least 0 and less than 1.")
-        self.entries = [row if isinstance(row, CaseEntry) else labelled.entry_of(row) for row in data]
+        self.entries = data
         self.cases = cached_cases(self.entries, labelled, Path(cache_dir))
         self.labelled, self.simulated = labelled, simulated
         self.simulated_share = simulated_share if self.cases else 1

@@ -2,7 +2,7 @@
 
 import json
 import logging
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, Protocol
@@ -12,7 +12,7 @@ from numpy.random import Generator
 
 from thrombus.datasets.cases import CaseEntry
 from thrombus.errors import InputError, ThrombusError
-from thrombus.files import content_digest, digest, replacing
+from thrombus.files import content_digest, digest, replacing, write_text
 from thrombus.scan.grid import Array, Volume
 from thrombus.training.ranks import rank, world_size
 
@@ -36,10 +36,6 @@ class CachedCase:
 class LabelledSource(Protocol):
     settings: dict[str, Any]  # whatever changes the result of `prepare`
 
-    def entry_of(self, row: Mapping[str, str]) -> CaseEntry:
-        """The case for a row of `image` and `label`, as MONAI Label passes them."""
-        ...
-
     def prepare(self, entry: CaseEntry) -> tuple[Sequence[Array], dict[str, Any]]:
         """Channels (X, Y, Z) of one type, and facts about them that include their `affine`."""
         ...
@@ -54,7 +50,7 @@ def cached_cases(entries: Sequence[CaseEntry], source: LabelledSource, folder: P
 
 
 def _cached(entry: CaseEntry, source: LabelledSource, folder: Path) -> CachedCase:
-    contents = [path and content_digest(path) for path in (entry.ncct, entry.cta, entry.label)]
+    contents = [path and content_digest(path) for path in (entry.ncct, entry.cta, entry.label, entry.lumen)]
     choices = [entry.ncct_series, entry.cta_series, entry.label_value, entry.point_mm, entry.site]
     path = folder / f"{digest(type(source).__name__, source.settings, contents, choices)}.npy"
     record = path.with_suffix(".json")
@@ -66,6 +62,5 @@ def _cached(entry: CaseEntry, source: LabelledSource, folder: Path) -> CachedCas
             raise InputError(f"case {entry.name}: {error}") from error
         with replacing(path) as draft:
             np.save(draft, np.ascontiguousarray([channel.T for channel in channels]))
-        with replacing(record) as draft:
-            draft.write_text(json.dumps(facts, default=np.ndarray.tolist))
+        write_text(record, json.dumps(facts, default=np.ndarray.tolist))
     return CachedCase(entry.name, path, json.loads(record.read_bytes()))

@@ -11,8 +11,8 @@ from ignite.engine import Events
 
 from thrombus.datasets.splits import SEEN_FILE, patients_seen_by
 from thrombus.errors import InputError, ThrombusError
-from thrombus.files import digest, replacing
-from thrombus.nets.weights import UNTRAINED, DescribedNetwork, load_weights, save_weights
+from thrombus.files import digest, replacing, write_text
+from thrombus.nets.weights import UNTRAINED, DescribedNetwork, load_weights, read_weights, save_weights
 from thrombus.training.plan import Plan
 from thrombus.training.ranks import rank
 
@@ -21,8 +21,22 @@ log = logging.getLogger(__name__)
 BEST_FILE, LAST_FILE, CHECKPOINT_FILE = "model.pt", "last.pt", "checkpoint.pt"
 
 
-def starting_network(network: DescribedNetwork, weights: str | Path | None, device: torch.device) -> Any:
-    return load_weights(network, weights, torch.device(device)) if weights else network.to(device)
+def starting_network(
+    network: DescribedNetwork, weights: str | Path | None, device: torch.device, shared_layers: bool = False
+) -> Any:
+    """With `shared_layers` the weights may be another network's, and only the layers that fit are taken."""
+    if weights and not Path(weights).is_file():
+        raise InputError(f"{weights}: there is no such weights file. Give one model.pt to start from.")
+    if weights and shared_layers:
+        (state, card), own = read_weights(weights), network.state_dict()
+        fitting = {
+            name: value for name, value in state.items() if name in own and own[name].shape == value.shape
+        }
+        network.load_state_dict(own | fitting | {"card_json": own["card_json"]})
+        network.describe(trained_on=card["trained_on"])
+    elif weights:
+        load_weights(network, weights, torch.device(device))
+    return network.to(device)
 
 
 class Checkpoints:
@@ -40,7 +54,9 @@ class Checkpoints:
         self.engine = engine
         network, batches = self.plan.network, engine.data_loader.dataset
         before = network.card["trained_on"]
-        self.trained_on = batches.description + ("" if before == UNTRAINED else f", after {before}")
+        self.trained_on = batches.description
+        if before not in (UNTRAINED, self.trained_on):
+            self.trained_on += f", after {before}"
         stages = [(stage.share, stage.batch, type(stage.optimizer).__name__) for stage in self.plan.stages]
         self.recipe = digest(network.card, batches.fingerprint, stages, self.plan.learning_rates)
         entries = (*batches.entries, *self.validator.data_loader.dataset.entries)
@@ -94,7 +110,6 @@ class Checkpoints:
             self._write_weights(is_best=is_best)
 
     def _write_weights(self, *, is_best: bool) -> None:
-        with replacing(self.folder / SEEN_FILE) as draft:
-            draft.write_text(json.dumps(sorted(self.patients)))
+        write_text(self.folder / SEEN_FILE, json.dumps(sorted(self.patients)))
         for name in (LAST_FILE, BEST_FILE) if is_best else (LAST_FILE,):
             save_weights(self.plan.network, self.folder / name)

@@ -81,8 +81,9 @@ class Plan:
         loss = self._loss(stage.objective, images, labels, engine.loss_function)
         loss.backward()
         if not np.isfinite(value := loss.item()):
+            cases = ", ".join(sorted({*batch["cases"]}))
             raise ThrombusError(
-                f"The loss is {value} at step {engine.state.iteration}, on {', '.join(sorted({*batch['cases']}))}. "
+                f"The loss is {value} at step {engine.state.iteration}, on {cases}. "
                 "The last checkpoint is kept. Check those cases, or lower the learning rate."
             )
         stage.optimizer.step()

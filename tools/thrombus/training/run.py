@@ -4,9 +4,12 @@ from collections.abc import Callable, Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
+import torch
 from ignite.engine import Events
 from monai.bundle import ConfigParser
 
+from thrombus.datasets.cases import read_cases
+from thrombus.datasets.splits import FOLDS, folds_of
 from thrombus.errors import InputError
 from thrombus.pipeline.bundle import apply_settings, build, parse_config, settings_of
 
@@ -38,4 +41,21 @@ def train(parser: ConfigParser, watch: Callable[[Any], None] | None = None) -> f
 
 def run_trainer(trainer: Any) -> None:
     if trainer.state.epoch < trainer.state.max_epochs:  # Ignite would start a finished run again
-        trainer.run()
+        try:
+            trainer.run()
+        finally:
+            torch.set_flush_denormal(False)  # the plan turns it on
+
+
+def train_folds(
+    bundle: str | Path,
+    settings: Mapping[str, Any],
+    overlays: Sequence[str],
+    folder: Path,
+    watch: Callable[[Any], None] | None = None,
+) -> None:
+    """One run for each fold, in `folder`/fold0 and so on, with one cache."""
+    folds = folds_of(read_cases(settings["cases"]), settings.get("folds", FOLDS))
+    for fold in sorted({*folds.values()}):
+        places = {"output_dir": folder / f"fold{fold}", "cache_dir": folder / "cache", "fold": fold}
+        train(configure(bundle, {**places, **settings}, overlays), watch)
