@@ -3,12 +3,18 @@ import tarfile
 from dataclasses import dataclass, replace
 from pathlib import Path
 
+import numpy as np
 import pytest
 from hypothesis import settings
+from pydicom.uid import generate_uid
 
+import thrombus
 from thrombus.datasets.cases import POINT_COLUMNS
+from thrombus.scan.grid import Volume
+from thrombus.scan.resample import block_mean, resample
 from thrombus.simulate.abdomen.case import simulate_aaa
 from thrombus.simulate.case import SimulatedCase, case_rng
+from thrombus.simulate.dicom import write_series
 from thrombus.simulate.head.background import procedural_background
 from thrombus.simulate.head.case import field_of_view, scan_patient
 from thrombus.simulate.head.patient import HeadPatient
@@ -25,6 +31,10 @@ class SavedCase:
 
     def __getitem__(self, column):
         return self.folder / f"{column}.nii.gz"
+
+    @property
+    def row(self):
+        return {column: self[column] for column in self.truth.volumes} | self.truth.facts
 
     @property
     def point(self):
@@ -61,6 +71,43 @@ def healthy_head(tmp_path_factory):
 @pytest.fixture(scope="session")
 def aneurysm_case(tmp_path_factory):
     return saved(simulate_aaa(case_rng(11, 0), kind="channel"), tmp_path_factory)
+
+
+@pytest.fixture(scope="session")
+def stroke_result(stroke_case):
+    return thrombus.segment_stroke(stroke_case["ncct"], stroke_case["cta"])
+
+
+@pytest.fixture(scope="session")
+def aneurysm_result(aneurysm_case):
+    return thrombus.segment_aaa(aneurysm_case["cta"])
+
+
+@pytest.fixture(scope="session")
+def stroke_study(stroke_case, tmp_path_factory):
+    """A hospital's export, with pixels that are not square, and series that must be passed over."""
+    folder, uid = tmp_path_factory.mktemp("archive") / "Doe Jane", generate_uid()
+    patient = {
+        "PatientID": "4711",
+        "PatientName": "Doe^Jane",
+        "StudyInstanceUID": uid,
+        "StudyDate": "20240229",
+    }
+    ncct, cta = (block_mean(stroke_case.truth.volumes[name], np.array([1, 1, 2])) for name in ("ncct", "cta"))
+    oblong = ncct.grid.rescaled((1, 1.2, 1))
+    thick = block_mean(ncct, np.array([2, 2, 4]))
+    series = {
+        "Head 5 mm": thick,
+        "Head bone": block_mean(ncct, np.array([3, 3, 1])),
+        "Head thin": Volume(resample(ncct, oblong), oblong.affine),
+        "CTA head": cta,
+        "Perfusion": thick,
+    }
+    for number, (description, volume) in enumerate(series.items(), start=1):
+        write_series(
+            folder / f"SE{number}", volume, SeriesNumber=number, SeriesDescription=description, **patient
+        )
+    return folder
 
 
 @pytest.fixture(scope="session")

@@ -1,14 +1,22 @@
+import csv
+import json
+import shlex
 import subprocess
 import sys
+from pathlib import Path
 
 import numpy as np
 from nibabel.affines import from_matvec
 from nibabel.orientations import apply_orientation, inv_ornt_aff
+from typer.testing import CliRunner
 
+from thrombus.cli.main import app
 from thrombus.pipeline.bundle import find_bundle
 from thrombus.scan.grid import Volume
 
 STROKE, AAA = "stroke_thrombus_weighted_sum", "aaa_thrombus_biclstm"
+STROKES = [STROKE, *(f"stroke_thrombus_{name}" for name in ("concat", "add", "unet", "ncct_only"))]
+LOCATOR = "stroke_occlusion_locator"
 MARKER_MM = np.array([9.0, -4.0, 6.0])  # on the patient's right
 
 
@@ -43,3 +51,29 @@ def bundle_run(bundle, config, *options, cwd=None):
     command = ["run", "--bundle_root", root, "--config_file", root / "configs" / f"{config}.json", *options]
     arguments = [sys.executable, "-m", "monai.bundle", *map(str, command)]
     return subprocess.run(arguments, capture_output=True, text=True, cwd=cwd, check=False)
+
+
+def run(*arguments):
+    """The command line, in this process."""
+    return CliRunner().invoke(app, [str(argument) for argument in arguments], catch_exceptions=False)
+
+
+def record_of(folder):
+    return json.loads((folder / "result.json").read_bytes())
+
+
+def table_of(path):
+    return list(csv.DictReader(path.read_text(encoding="utf-8").splitlines()))
+
+
+def world_of(grid):
+    return grid.to_world(np.moveaxis(np.indices(grid.shape), 0, -1))
+
+
+def documented_commands(page, heading):
+    """The lines of the first shell block under a heading of the manual, split into arguments."""
+    section = (
+        (Path(__file__).parents[1] / "docs" / page).read_text(encoding="utf-8").split(f"# {heading}\n")[1]
+    )
+    block = section.split("```sh\n")[1].split("```")[0].replace("\\\n", " ")
+    return [shlex.split(line, comments=True) for line in block.splitlines()]

@@ -8,17 +8,17 @@ from thrombus.cli.main import app
 from thrombus.datasets.cases import single_case
 from thrombus.pipeline.bundle import load_runner
 from thrombus.scan.grid import Volume
+from thrombus.scan.labels import load_label
 from thrombus.scan.limits import as_hu
 from thrombus.scan.nifti import write_nifti
-from thrombus.scan.read import load_label
 from thrombus.scan.resample import resample
 from thrombus.simulate.abdomen.case import simulate_aaa
 from thrombus.simulate.case import case_rng
 
 
 @pytest.fixture(scope="module")
-def result(aneurysm_case):
-    return thrombus.segment_aaa(aneurysm_case["cta"])
+def result(aneurysm_result):
+    return aneurysm_result
 
 
 def segment(volume, folder):
@@ -82,6 +82,11 @@ def test_a_normal_aorta_is_none_found_but_a_short_piece_of_it_is_not(tmp_path):
     cta = simulate_aaa(case_rng(13, 0), healthy=True).volumes["cta"]
     whole = segment(cta, tmp_path)
     assert (whole.status, int(whole.mask.sum())) == ("none_found", 0)
+    assert 14 < whole.measurements["max_diameter_mm"] < 32
+    assert (whole.measurements["density_hu"], whole.unmeasured["density_hu"]) == (
+        None,
+        "There is no thrombus.",
+    )
     assert segment(cta.crop(np.s_[0:336, 0:256, 30:45]), tmp_path).status == "inconclusive"
 
 
@@ -94,6 +99,8 @@ def test_the_real_aneurysm_is_found(real_data):
     result = thrombus.segment_aaa(real_data / "real" / "abdomen_small_aaa.nii.gz")
     label = load_label(real_data / "real" / "abdomen_small_aaa_label.nii.gz")
     assert dice(result.thrombus.array[..., 16:21], label.array[..., 16:21]) > 0.65  # only these are labelled
+    assert result.measurements["max_diameter_mm"] == pytest.approx(40, abs=2)
+    assert result.measurements["max_diameter_level_mm"] == pytest.approx(-190, abs=8)  # not at the fork below
 
 
 @pytest.mark.parametrize(

@@ -1,15 +1,27 @@
 import json
+import re
 
 import pytest
-import torch
-from helpers import AAA, STROKE
+from helpers import AAA, LOCATOR, STROKE, STROKES
 from monai.bundle import ConfigWorkflow, verify_metadata, verify_net_in_out
 
 from thrombus.pipeline.bundle import find_bundle
 
-pytestmark = pytest.mark.parametrize(
-    "configs", [find_bundle(name) / "configs" for name in (STROKE, AAA)], ids=["stroke", "aaa"]
-)
+
+@pytest.fixture(params=[*STROKES, LOCATOR, AAA])
+def configs(request):
+    return find_bundle(request.param) / "configs"
+
+
+@pytest.mark.parametrize("kind", ["inference", "train", "evaluate", "paper", "multi_gpu_train"])
+@pytest.mark.parametrize("bundle", STROKES[1:])
+def test_the_five_stroke_configs_differ_only_where_they_must(bundle, kind):
+    def common(name):
+        text = (find_bundle(name) / "configs" / f"{kind}.json").read_text().replace(name, "bundle")
+        lines = re.sub(r"network\.\w+UNet", "", text).splitlines()
+        return [line for line in lines if not re.match(r' *"fusion"|  "needs_cta"', line)]
+
+    assert common(bundle) == common(STROKE)
 
 
 def test_metadata_follows_monais_schema(configs, real_data, tmp_path):
@@ -38,7 +50,6 @@ def test_the_network_fits_its_metadata(configs):
 def test_the_properties_that_hosts_look_for(configs, kind):
     workflow = ConfigWorkflow(str(configs / f"{kind}.json"), workflow_type=kind, logging_file=False)
     workflow.initialize()
-    torch.set_flush_denormal(False)  # training turns it on, and Hypothesis cannot work with it
     assert workflow.check_properties() == []
 
 

@@ -4,21 +4,16 @@ import subprocess
 import sys
 
 import pytest
-from helpers import AAA, bundle_run
-from typer.testing import CliRunner
+from helpers import AAA, bundle_run, run
 
-from thrombus.cli.main import app
 from thrombus.datasets.cases import read_cases
 from thrombus.report.tables import write_csv
-from thrombus.scan.read import load_label, load_scan
-
-
-def run(*arguments):
-    return CliRunner().invoke(app, [str(argument) for argument in arguments])
+from thrombus.scan.labels import load_label
+from thrombus.scan.read import load_scan
 
 
 def assert_failed_without_a_mask(folder):
-    assert [path.name for path in folder.iterdir()] == ["result.json"]
+    assert sorted(path.name for path in folder.iterdir()) == ["report.html", "result.json"]
     assert json.loads((folder / "result.json").read_text())["status"] == "failed"
 
 
@@ -46,7 +41,7 @@ def test_a_wrong_command_line_exits_with_2(arguments, tmp_path):
     [
         ([], r"broken\.nii\.gz: it cannot be read.*export it again"),
         (["--weights", "absent.pt"], r"absent\.pt: there is no such weights file"),
-        (["--set", "min_lenght_mm=3"], "has no such setting"),
+        (["--set", "min_lenght_mm=3"], "no such setting. Did you mean min_length_mm"),
         (["--device", "abacus"], "device abacus"),
     ],
 )
@@ -65,6 +60,13 @@ def test_bad_input_under_monai_bundle_run(tmp_path):
         "absent.nii: there is no such file or folder. Check the path."
     )
     assert_failed_without_a_mask(tmp_path / "absent")
+
+
+def test_a_misspelt_option_under_monai_bundle_run_is_reported(tmp_path):
+    command = bundle_run(AAA, "inference", "--cta", "x.nii", "--ouput_dir", tmp_path, cwd=tmp_path)
+    assert command.returncode == 1
+    assert command.stderr.splitlines()[-1].endswith("no such setting. Did you mean output_dir?")
+    assert not list(tmp_path.iterdir())
 
 
 def test_a_cohort_goes_on_past_bad_cases_and_exits_with_the_worst(aneurysm_case, stroke_case, tmp_path):

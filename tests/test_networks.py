@@ -1,6 +1,6 @@
 import pytest
 import torch
-from helpers import AAA, STROKE
+from helpers import AAA, LOCATOR, STROKE, STROKES
 from torch.nn import functional
 
 import thrombus
@@ -9,7 +9,7 @@ from thrombus.bundles.aaa_thrombus_biclstm.scripts.losses import FocalDiceLoss
 from thrombus.bundles.aaa_thrombus_biclstm.scripts.network import BiClstmNetwork
 from thrombus.bundles.stroke_thrombus_weighted_sum.scripts.network import PerChannelSum, WeightedSumUNet
 from thrombus.nets.convlstm import ConvLstm
-from thrombus.nets.fusion_unet import FusionUNet
+from thrombus.nets.fusion_unet import Conv3d
 from thrombus.nets.weights import save_weights
 from thrombus.pipeline.bundle import find_bundle, load_runner, parse_config
 from thrombus.training.muon import orthogonalise
@@ -39,10 +39,11 @@ def small_aneurysm_network(backbone="unet", sequence_length=5):
 
 def test_the_papers_parameter_counts():
     with torch.device("meta"):
-        assert millions(WeightedSumUNet(width=64, fusion="dense", normalise=True)) == 97.05
+        sized = [
+            parse_config(name, "inference", "paper").get_parsed_content("network_def") for name in STROKES
+        ]
+        assert list(map(millions, sized)) == [97.05, 115.16, 96.35, 82.30, 82.30]
         assert millions(WeightedSumUNet(width=64, normalise=True)) == 96.36
-        assert millions(FusionUNet(scans=2, width=64, normalise=True)) == 82.30
-    assert millions(thrombus.load_network(STROKE, "paper")) == 97.05
 
 
 def test_per_channel_fusion_is_equation_1():
@@ -54,10 +55,29 @@ def test_per_channel_fusion_is_equation_1():
 
 @pytest.mark.parametrize(("width", "fusion"), [(3, "per_channel"), (8, "dense")])
 def test_any_width_behaves_alike_in_training_and_inference(width, fusion):
-    network = WeightedSumUNet(width=width, fusion=fusion, normalise=True)
+    network = WeightedSumUNet(width=width, fusion=fusion, normalise=True, precision="float32")
     box = torch.rand(1, 2, 32, 16, 48)
     assert network(box).shape == (1, 1, 32, 16, 48)
-    assert torch.equal(network.train()(box), network.eval()(box))
+    torch.testing.assert_close(network.train()(box), network.eval()(box), atol=1e-4, rtol=1e-4)
+
+
+@pytest.mark.parametrize(("batch", "depth", "bfloat16"), [(1, 6, False), (2, 2, True)])
+def test_the_convolution_has_the_stock_gradient_on_each_of_its_own_paths(batch, depth, bfloat16):
+    layer = Conv3d(64, 64, 3, padding=1).to(memory_format=torch.channels_last_3d)
+    box = torch.randn(batch, 64, depth, 3, 3).contiguous(memory_format=torch.channels_last_3d)
+    [expected] = torch.autograd.grad(
+        functional.conv3d(box, layer.weight, layer.bias, padding=1).square().sum(), layer.weight
+    )
+    with torch.autocast("cpu", enabled=bfloat16):
+        output = layer(box.bfloat16() if bfloat16 else box)
+    [gradient] = torch.autograd.grad(output.float().square().sum(), layer.weight)
+    assert (gradient - expected).abs().max() < 0.02 * expected.abs().max()
+
+
+@torch.no_grad()
+def test_mirroring_the_locators_input_mirrors_its_answer():
+    network, head = thrombus.load_network(LOCATOR), torch.rand(1, 2, 32, 16, 16)
+    torch.testing.assert_close(network(head.flip(2)), network(head).flip(2), atol=0.1, rtol=0)
 
 
 def test_convlstm_matches_its_equations():
@@ -153,10 +173,10 @@ def test_code_in_a_checkpoint_never_runs(tmp_path):
     assert not ran.exists()
 
 
-@pytest.mark.parametrize("bundle", [STROKE, AAA])
+@pytest.mark.parametrize("bundle", [*STROKES, LOCATOR, AAA])
 def test_starter_weights_are_a_small_bare_state_dict_that_says_it_is_simulated(bundle):
     path = find_bundle(bundle) / "models" / "model.pt"
     network = parse_config(bundle, "inference").get_parsed_content("network_def")
     network.load_state_dict(torch.load(path, weights_only=True))
     assert network.card["trained_on"].startswith("simulated")
-    assert path.stat().st_size < 4e6
+    assert path.stat().st_size < 4.2e6

@@ -84,3 +84,15 @@ def test_a_clot_painted_into_a_real_head_is_found_through_dicom(real_data, tmp_p
     assert (
         dice(result.thrombus.array, paste_mask(Volume(images[CLOT], fine.affine), result.thrombus.grid)) > 0.6
     )
+
+
+@pytest.mark.parametrize(
+    "name", ["visible_female_ncct", "visible_male_ncct", "ge_thick_ncct", "head_cq500_ct5_ncct"]
+)
+def test_no_clot_is_found_in_an_ncct_that_shows_none(real_data, name):
+    assert thrombus.segment_stroke(next(real_data.rglob(f"{name}.nii.gz"))).status == "none_found"
+
+
+@pytest.mark.parametrize("name", ["ge_head_tilt_uneven", "head_cq500_ct0_jpeg_dicom"])
+def test_nor_in_thick_slices_which_could_hide_one(real_dicom, name):
+    assert "nothing was found, but" in thrombus.segment_stroke(real_dicom / name).reason

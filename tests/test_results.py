@@ -25,9 +25,13 @@ def names(folder):
 
 def test_a_failure_takes_the_earlier_mask_away_but_not_the_users_notes(tmp_path):
     folder = found().save(tmp_path)
-    assert names(folder) == ["result.json", "scan.nii.gz", "thrombus.nii.gz"]
+    assert names(folder) == ["report.html", "result.json", "scan.nii.gz", "thrombus.nii.gz"]
     (folder / "notes.txt").touch()
-    assert names(Result(status="failed", reason="broken").save(tmp_path)) == ["notes.txt", "result.json"]
+    assert names(Result(status="failed", reason="broken").save(tmp_path)) == [
+        "notes.txt",
+        "report.html",
+        "result.json",
+    ]
 
 
 def test_a_file_that_no_run_wrote_is_never_replaced(tmp_path):
@@ -38,12 +42,18 @@ def test_a_file_that_no_run_wrote_is_never_replaced(tmp_path):
     assert own.read_text() == "drawn by the user"
 
 
+def test_a_mask_that_was_corrected_in_place_survives_the_next_run(tmp_path):
+    (found().save(tmp_path) / "thrombus.nii.gz").write_text("corrected")
+    folder = Result(status="failed").save(tmp_path)
+    assert (folder / "edited-1-thrombus.nii.gz").read_text() == "corrected"
+
+
 def test_a_save_that_breaks_off_reads_as_failed(tmp_path, monkeypatch):
     def full_disk(*_, **__):
         raise OSError(28, "No space left on device")
 
     folder = found().save(tmp_path)
-    monkeypatch.setattr("thrombus.report.result.write_nifti", full_disk)
+    monkeypatch.setattr("thrombus.report.saving.write_nifti", full_disk)
     with pytest.raises(OSError, match="No space"):
         found().save(tmp_path)
     assert names(folder) == ["result.json"]
@@ -62,6 +72,9 @@ def test_case_names_stay_text(tmp_path):
     write_results_table(tmp_path / "out")
     rows = csv.DictReader((tmp_path / "out" / "results.csv").read_text().splitlines())
     assert {row["case"] for row in rows} == {*cases, "'=SUM(A1)"} - {"=SUM(A1)"}
+    for page in ("index.html", "%3Cb%3E/report.html"):
+        text = (tmp_path / "out" / page).read_text(encoding="utf-8")
+        assert ("&lt;b&gt;" in text, "><b><" in text) == (True, False)
 
 
 @pytest.mark.parametrize(

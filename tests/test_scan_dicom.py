@@ -1,19 +1,27 @@
+import os
 import shutil
 from copy import deepcopy
+from pathlib import Path
 
 import numpy as np
+import pydicom
 import pytest
+import SimpleITK as sitk
 from helpers import MARKER_MM, marker_mm, phantom, restored
 from hypothesis import given
 from hypothesis import strategies as st
-from pydicom import Dataset
+from pydicom import Dataset, uid
+from pydicom.pixels import apply_rescale
 from pydicom.uid import EnhancedCTImageStorage, MRImageStorage, RLELossless, generate_uid
 from scipy.spatial.transform import Rotation
 
 from thrombus import InputError
+from thrombus.scan.dicom.headers import find_frames
+from thrombus.scan.dicom.pixels import decode
 from thrombus.scan.grid import Grid
 from thrombus.scan.read import load_scan
 from thrombus.scan.resample import resample
+from thrombus.scan.worker import isolated
 from thrombus.simulate.dicom import ct_slices, write_series
 
 
@@ -124,28 +132,28 @@ def test_enhanced_multi_frame(tmp_path):
 
 @pytest.mark.parametrize("second_acquisition", [1, 2])
 def test_phases_are_never_merged(tmp_path, second_acquisition):
-    first, uid = phantom(), generate_uid()
+    first, series = phantom(), generate_uid()
     second = first.with_array(first.array // 2)
     phases = [
-        *ct_slices(first, SeriesInstanceUID=uid, AcquisitionNumber=1, AcquisitionTime="101500"),
+        *ct_slices(first, SeriesInstanceUID=series, AcquisitionNumber=1, AcquisitionTime="101500"),
         *ct_slices(
-            second, SeriesInstanceUID=uid, AcquisitionNumber=second_acquisition, AcquisitionTime="101530"
+            second, SeriesInstanceUID=series, AcquisitionNumber=second_acquisition, AcquisitionTime="101530"
         ),
     ]
     save(tmp_path, phases)
     with pytest.raises(InputError, match=r"2 volumes: 1a .*; 1b "):
         load_scan(tmp_path)
     assert_same(load_scan(tmp_path, "1b"), second)
-    chosen = load_scan(tmp_path, first_phase=True)
+    chosen = load_scan(tmp_path, role="aortic CTA")
     assert_same(chosen, first)
-    assert "the first, 1a" in chosen.warnings[0]
+    assert "series 1a" in chosen.chosen_as
 
 
 def test_several_series_need_a_choice(tmp_path):
     first, second = phantom(), phantom(shape=(48, 40, 20))
     save(tmp_path, [*ct_slices(first, SeriesNumber=2), *ct_slices(second, SeriesNumber=3)])
     with pytest.raises(InputError, match="2 volumes"):
-        load_scan(tmp_path, first_phase=True)
+        load_scan(tmp_path)
     with pytest.raises(InputError, match="no series 9"):
         load_scan(tmp_path, "9")
     assert_same(load_scan(tmp_path, "3"), second)
@@ -189,3 +197,93 @@ def test_two_patients_and_other_modalities_are_refused(tmp_path):
 def test_real_series_have_their_landmarks_in_place(real_dicom, name, series, landmark_mm, hu, tolerance_hu):
     patch = Grid.covering(landmark_mm + np.array([[-1.5, -1.5, 0], [1.5, 1.5, 0]]), 0.5)
     assert resample(load_scan(real_dicom / name, series), patch).mean() == pytest.approx(hu, abs=tolerance_hu)
+
+
+@given(share=st.floats(0, 0.999), number=st.sampled_from([1, 4, 8]))
+def test_any_truncation_of_any_slice_is_refused(tmp_path_factory, share, number):
+    folder = write_series(tmp_path_factory.mktemp("cut"), phantom(shape=(8, 8, 8)))
+    path = folder / f"{number:04d}.dcm"
+    path.write_bytes(path.read_bytes()[: int(share * path.stat().st_size)])
+    with pytest.raises(InputError, match=path.name):
+        load_scan(folder)
+
+
+def test_big_endian_with_signed_padding(tmp_path):
+    volume = phantom()
+    for image in ct_slices(volume):
+        hu = image.pixel_array.astype(int) - 1024
+        hu[0, :2] = -2000, -32768
+        image.PixelData, image.PixelRepresentation, image.RescaleIntercept = hu.astype(">i2").tobytes(), 1, 0
+        image.file_meta.TransferSyntaxUID = uid.ExplicitVRBigEndian
+        pydicom.dcmwrite(tmp_path / f"{image.InstanceNumber}", image, enforce_file_format=True)
+    volume.array[:2, 0] = -1024
+    assert_same(load_scan(tmp_path), volume)
+
+
+@pytest.mark.parametrize("codec", ["JPEG", "JPEGLS", "JPEG2000"])
+def test_each_lossless_jpeg_is_decoded(tmp_path, codec):
+    volume, syntaxes = (
+        phantom(shape=(48, 40, 4)),
+        {"JPEG": uid.JPEGLosslessSV1, "JPEGLS": uid.JPEGLSLossless, "JPEG2000": uid.JPEG2000Lossless},
+    )
+    images = list(ct_slices(volume))
+    for image in images:
+        if codec == "JPEGLS":
+            image.compress(syntaxes[codec])
+            continue
+        sitk.WriteImage(
+            sitk.GetImageFromArray(image.pixel_array), tmp_path / "frame.dcm", True, compressor=codec
+        )
+        encoded = pydicom.dcmread(tmp_path / "frame.dcm")
+        image["PixelData"], image.file_meta.TransferSyntaxUID = (
+            encoded["PixelData"],
+            encoded.file_meta.TransferSyntaxUID,
+        )
+        assert image.file_meta.TransferSyntaxUID == syntaxes[codec]
+    assert_same(load_scan(save(tmp_path / "series", images)), volume)
+
+
+def test_pydicoms_own_ct_files_decode_to_its_values_or_are_refused_truly():
+    decoded = 0
+    for path in sorted((Path(pydicom.__file__).parent / "data" / "test_files").rglob("*")):
+        if (
+            not (path.is_file() and pydicom.misc.is_dicom(path))
+            or pydicom.dcmread(path).get("Modality") != "CT"
+        ):
+            continue
+        dataset = pydicom.dcmread(path)
+        try:
+            frames, others = find_frames([path])
+            hu = decode(frames)[..., 0].T if frames else None
+        except InputError:
+            assert "PixelData" not in dataset, path
+            continue
+        if hu is None:
+            positioned = dataset.get("ImagePositionPatient") and "LOCALIZER" not in dataset.get(
+                "ImageType", []
+            )
+            assert others
+            assert not (positioned and dataset.SOPClassUID == uid.CTImageStorage), path
+        else:
+            assert np.array_equal(hu, apply_rescale(dataset.pixel_array, dataset).clip(-1024).round()), path
+            decoded += 1
+    assert decoded > 5
+
+
+def test_a_crash_in_the_decoder_costs_only_its_own_file():
+    with pytest.raises(RuntimeError, match="decoder crashed"):
+        isolated(os.abort)
+    assert not isolated(
+        eval, "__import__('thrombus.scan.dicom.pixels') and 'torch' in __import__('sys').modules"
+    )
+
+
+def test_oversized_input_is_refused_from_its_headers(tmp_path, monkeypatch):
+    images = list(ct_slices(phantom()))
+    for image in images:
+        image.Rows, image.Columns, image.PixelSpacing = 20_000, 20_000, [0.1, 0.1]
+    with pytest.raises(InputError, match="past the limit"):
+        load_scan(save(tmp_path / "huge", images))
+    monkeypatch.setattr("thrombus.scan.dicom.files.MAX_UNPACKED_BYTES", 1000)
+    with pytest.raises(InputError, match="unpacks to over"):
+        load_scan(shutil.make_archive(tmp_path / "huge", "zip", tmp_path / "huge"))

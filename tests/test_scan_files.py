@@ -10,8 +10,9 @@ from scipy.spatial.transform import Rotation
 import thrombus
 from thrombus import InputError
 from thrombus.scan.grid import Grid, Volume
+from thrombus.scan.labels import load_label
 from thrombus.scan.nifti import write_nifti
-from thrombus.scan.read import load_label, load_scan
+from thrombus.scan.read import load_scan
 from thrombus.scan.resample import block_mean, paste_mask
 
 FLIPS = st.tuples(*[st.sampled_from([1, -1])] * 3)

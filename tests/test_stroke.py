@@ -12,9 +12,10 @@ from thrombus.datasets.cases import single_case
 from thrombus.pipeline.bundle import load_runner
 from thrombus.report.tables import write_csv
 from thrombus.scan.grid import Grid, Volume
+from thrombus.scan.labels import load_label
 from thrombus.scan.limits import as_hu
 from thrombus.scan.nifti import write_nifti
-from thrombus.scan.read import load_label, load_scan
+from thrombus.scan.read import load_scan
 from thrombus.scan.resample import block_mean, paste_mask, resample
 from thrombus.simulate.dicom import write_series
 from thrombus.simulate.texture import pose
@@ -44,6 +45,24 @@ def test_the_clot_is_found_on_its_side_and_measured(stroke_case, result):
     assert result.measurements["volume_mm3"] == pytest.approx(
         label.array.sum() * label.grid.voxel_mm3, rel=0.35
     )
+
+
+def test_with_no_point_the_locator_finds_the_same_clot(stroke_case, result, stroke_result):
+    assert dice(stroke_result.mask, result.mask) > 0.9
+    assert np.linalg.norm(np.subtract(stroke_result.details["point_ras_mm"], stroke_case.point)) < 8
+    assert stroke_result.details["side"] == stroke_case.truth.facts["side"]
+
+
+def test_with_no_point_a_healthy_head_says_what_was_searched(healthy_head):
+    both = thrombus.segment_stroke(healthy_head["ncct"], healthy_head["cta"])
+    assert (both.status, "ICA, M1 and M2 of both sides" in both.reason) == ("none_found", True)
+    alone = thrombus.segment_stroke(healthy_head["ncct"])
+    assert (alone.status, alone.model["name"]) == ("none_found", "stroke_thrombus_ncct_only")
+    assert "NCCT alone cannot rule out" in alone.reason
+
+
+def test_a_cta_given_as_the_only_scan_is_inconclusive(stroke_case):
+    assert "not an NCCT" in thrombus.segment_stroke(stroke_case["cta"]).reason
 
 
 def test_every_interface_gives_the_same_mask(stroke_case, result, tmp_path):
@@ -100,12 +119,9 @@ def test_storage_order_does_not_matter(stroke_case, result, tmp_path):
 
 
 def test_a_mirrored_patient_has_the_clot_on_the_other_side(stroke_case, result, tmp_path):
-    def mirror(volume):
-        return Volume(volume.array, MIRROR @ volume.affine)
-
-    changed = segment_changed(
-        stroke_case, tmp_path, ncct=mirror, cta=mirror, point=apply_affine(MIRROR, stroke_case.point)
-    )
+    for name in ("ncct", "cta"):
+        write_nifti(tmp_path / f"{name}.nii", stroke_case.truth.volumes[name].moved(MIRROR))
+    changed = thrombus.segment_stroke(tmp_path / "ncct.nii", tmp_path / "cta.nii")
     assert {changed.details["side"], result.details["side"]} == {"left", "right"}
     assert dice(changed.thrombus.array, result.thrombus.array) > 0.85
 

@@ -59,7 +59,7 @@ def measure_stroke(mask: str | Path, ncct: str | Path, cta: str | Path | None = 
 
 
 def measure_aaa(mask: str | Path, cta: str | Path, lumen: str | Path | None = None) -> Result:
-    """Measure an aneurysm whose thrombus you drew. Without a `lumen` mask, the starter weights outline that."""
+    """Measure an aneurysm whose thrombus you drew. Without a `lumen`, the starter outlines that."""
     entry = replace(single_case(cta=cta), drawn=Path(mask), lumen=Path(lumen) if lumen else None)
     return SacMeasurer().segment(entry)
 

@@ -11,7 +11,7 @@ from thrombus.stroke.locator import CLOT, FIRST_SITE, POINT, SITES
 
 
 class OcclusionLocator(DescribedNetwork):
-    """NCCT and CTA (batch, 2, X, Y, Z) in, with the midline halfway along X; logits at half the resolution out.
+    """NCCT and CTA (batch, 2, X, Y, Z), centred on the midline, in; logits at half the resolution out.
 
     Both hemispheres pass through the same weights, so mirroring the input exactly mirrors the answer.
     """

@@ -122,7 +122,7 @@ def _covers(line_mm: Array, bottom_mm: float, top_mm: float) -> bool:
 def _volume_change(
     visits: tuple[Visit, Visit], lines_mm: list[Array], bottom_mm: float, top_mm: float
 ) -> Change:
-    """Areas across the centreline are summed along it, which unlike axial slabs does not depend on the pose."""
+    """Areas across the centreline are summed along it. Axial slabs would depend on the pose."""
     if not all(_covers(line, bottom_mm, top_mm) for line in lines_mm):
         return Change(reason="One scan does not cover the whole sac.")
     bottom_mm = max(bottom_mm, *(line[-1, 2] for line in lines_mm))

@@ -19,7 +19,7 @@ from thrombus.pipeline.runner import CaseRunner
 from thrombus.scan.grid import Array, Grid, Volume
 from thrombus.scan.labels import load_label
 from thrombus.scan.resample import resample
-from thrombus.training.cache import Batch, CachedCase
+from thrombus.training.cache import Batch, CachedCase, pick
 
 LEVELS = 1000  # shares are stored as integers, beside the HU
 ON_THROMBUS_SHARE, ELSEWHERE_SHARE = 0.6, 0.15  # the rest show the aorta at any level
@@ -63,7 +63,7 @@ class LabelledCrops:
     def draw(
         self, rng: Generator, cases: Sequence[CachedCase], *, batch_size: int, slices: int, size: int
     ) -> Batch:
-        chosen = [cases[index] for index in rng.integers(len(cases), size=batch_size)]
+        chosen = [pick(rng, cases) for _ in range(batch_size)]
         images, labels = zip(*(self._sequence(rng, case, slices, size) for case in chosen), strict=True)
         return {"image": np.stack(images), "label": np.stack(labels), "cases": [case.name for case in chosen]}
 
@@ -106,7 +106,7 @@ def _lumen(data: Data, grid: Grid, hu: Array, thrombus: Array) -> Array:
     return lumen
 
 
-def _centres(share: Array, grid: Grid) -> list[tuple[float, float, int]]:
+def _centres(share: Array, grid: Grid) -> list[tuple[float, ...]]:
     """World x and y, and the slice, for every slice that shows any."""
     found = ((k, np.argwhere(share[..., k] > 0.5)) for k in range(share.shape[2]))
     return [(*grid.to_world((*at.mean(axis=0), k))[:2].tolist(), k) for k, at in found if len(at)]

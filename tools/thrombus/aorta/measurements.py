@@ -3,6 +3,7 @@
 from dataclasses import dataclass
 
 import numpy as np
+from scipy import ndimage
 
 from thrombus.aorta.profile import Profile
 from thrombus.report.quantities import Measured, Unmeasured
@@ -36,10 +37,13 @@ def heights_mm(volume: Volume) -> np.ndarray:
 
 
 def sac_levels_mm(thrombus: Volume, aorta: Volume, profile: Profile | None) -> tuple[float, float]:
-    """From the lowest to the highest level with thrombus or of aneurysmal width; if none, all of the aorta."""
+    """Those of the thrombus and of the widest dilated stretch; with neither, all of the aorta."""
     heights = np.broadcast_to(heights_mm(aorta), aorta.array.shape)
-    wide = profile.centres_mm[profile.diameter_mm >= ANEURYSM_MM, 2] if profile else []
-    levels = np.concatenate([heights[thrombus.array], wide])
+    levels = heights[thrombus.array]
+    if profile and profile.diameter_mm.max() >= ANEURYSM_MM:
+        stretches, _ = ndimage.label(profile.diameter_mm >= ANEURYSM_MM)
+        widest = stretches == stretches[profile.diameter_mm.argmax()]
+        levels = np.concatenate([levels, profile.centres_mm[widest, 2]])
     levels = levels if len(levels) and np.ptp(levels) else heights[aorta.array]
     return float(levels.min()), float(levels.max())
 

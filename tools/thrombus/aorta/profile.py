@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 from scipy import ndimage
 
-from thrombus.aorta.slices import IN_PLANE
+from thrombus.aorta.slices import IN_PLANE, WALL_MM
 from thrombus.scan.grid import Array, Grid, Volume
 from thrombus.scan.lines import arc_lengths, interpolate_line, smooth_line
 from thrombus.scan.resample import resample, sample
@@ -14,6 +14,7 @@ STEP_MM = (1.0, 1.0, 2.0)
 RAYS = np.exp(2j * np.pi * np.arange(48) / 48)
 BRANCH_PIXELS = 7  # the renal and mesenteric arteries are narrower
 LINE_SIGMA_MM = 10
+WIDEST_FORK_MM = 50
 CAP_SLICES = 5
 MIN_SLICES = 4
 
@@ -57,13 +58,18 @@ def profile_of(sac: Volume, lumen: Volume) -> Profile | None:
         return None
     outline = outline[whole]
     lumen_share = sample(lumen, fan_mm[whole])
+    thickness_mm = ndimage.median_filter(list(map(_thickness_mm, outline, lumen_share)), 3, mode="nearest")
+    chords_mm, areas_mm2 = _longest_chords(outline), np.pi * (np.abs(outline) ** 2).mean(axis=1)
+    chords_mm = np.where(
+        _forking(outline, chords_mm, thickness_mm), 2 * np.sqrt(areas_mm2 / np.pi), chords_mm
+    )
     upright = np.tile([0.0, 0.0, 1.0], (len(levels), 1))
     return Profile(
         centres_mm=centres_mm[whole],
         distance_mm=distance_mm[whole] - distance_mm[whole][0],
-        diameter_mm=ndimage.gaussian_filter1d(_longest_chords(outline), 1.5, mode="nearest"),
-        area_mm2=np.pi * (np.abs(outline) ** 2).mean(axis=1),
-        thickness_mm=ndimage.median_filter(list(map(_thickness_mm, outline, lumen_share)), 3, mode="nearest"),
+        diameter_mm=ndimage.gaussian_filter1d(chords_mm, 1.5, mode="nearest"),
+        area_mm2=areas_mm2,
+        thickness_mm=thickness_mm,
         axial_diameter_mm=_longest_chords(_outline(sample(wall, _fans(middles_mm, upright, radii_mm)))),
     )
 
@@ -114,6 +120,15 @@ def _outline(share: Array) -> Array:
 
 def _longest_chords(outline: Array) -> Array:
     return np.abs(outline[:, :, None] - outline[:, None]).max(axis=(1, 2))
+
+
+def _forking(outline: Array, chords_mm: Array, thickness_mm: Array) -> Array:
+    """Where two iliac arteries lie side by side, a chord across both is not a diameter."""
+    waists_mm = np.abs(outline - np.roll(outline, len(RAYS) // 2, axis=1)).min(axis=1)
+    lower_half = np.arange(len(outline)) > len(outline) / 2
+    return (
+        lower_half & (waists_mm < 0.75 * chords_mm) & (chords_mm < WIDEST_FORK_MM) & (thickness_mm < WALL_MM)
+    )
 
 
 def _thickness_mm(outline: Array, lumen_share: Array) -> float:

@@ -48,7 +48,7 @@ def onto_scan(share: Volume, grid: Grid) -> Array:
 
 
 def report_sac(case: AortaCase, thrombus: Array, sac: Array, searched: str) -> Result:
-    """Of two masks on the scan's grid. `sac` is all of the aorta that was outlined, and is cut to the aneurysm."""
+    """Of two masks on the scan's grid. `sac` is all of the aorta, and is cut to the aneurysm here."""
     scan, parts = case.scan, [case.scan.with_array(mask) for mask in (thrombus, sac) if mask.any()]
     if not parts:
         raise InputError(f"{scan.source}: both masks are empty. Give a thrombus or a lumen to measure.")

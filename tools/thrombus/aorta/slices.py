@@ -10,6 +10,7 @@ from thrombus.scan.grid import AIR_HU, Array, Volume
 
 THROMBUS, LUMEN = range(2)  # the channels of maps and labels
 IN_PLANE = np.pad(ndimage.generate_binary_structure(2, 1)[..., None], ((0, 0), (0, 0), (1, 1)))
+WALL_MM = 2.5  # a thinner rim round the lumen is only the wall
 LUMEN_HU = 110  # brighter than thrombus, and darker than any usable bolus
 UNKNOWN = -1.0  # a label that the loss leaves out
 

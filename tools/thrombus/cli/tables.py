@@ -50,7 +50,7 @@ def tables(
         entries, results = read_cases(cases), output / "results"
         folds, overlays = not any(entry.split == "test" for entry in entries), ["paper"] * paper
         if task == "stroke":
-            bundles = [*stroke.NETWORKS, *(model or [])]
+            bundles: list[str | Path] = [*stroke.NETWORKS, *(model or [])]
             if train:
                 weights = [_train(bundle, recipe, overlays, output, folds=folds) for bundle in bundles]
             *models, locator = _with_weights([*bundles, "locator"], weights or [])

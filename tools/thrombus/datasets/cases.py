@@ -11,7 +11,7 @@ from pathlib import Path
 from typing import Any
 
 from thrombus.errors import InputError
-from thrombus.scan.read import scan_name
+from thrombus.scan.read import is_dicom_source, scan_name
 
 FILE_COLUMNS = {"ncct", "cta", "label"}
 POINT_COLUMNS = ("point_x", "point_y", "point_z")
@@ -40,9 +40,14 @@ class CaseEntry:
         return (self.patient or self.name).casefold()
 
     def without_paths(self, message: str) -> str:
-        """A list gives a neutral name to a DICOM folder that is named after its patient, and results keep to it."""
+        """Where a list gives a patient's DICOM folder a neutral name, results keep to that name."""
         for path in filter(None, (self.ncct, self.cta)):
-            if not self.input_id and path.is_dir() and self.name.casefold() not in str(path).casefold():
+            if (
+                not self.input_id
+                and is_dicom_source(path)
+                and path.exists()
+                and self.name.casefold() not in str(path).casefold()
+            ):
                 message = message.replace(str(path), f"(the folder of {self.name})")
         return message
 
@@ -73,7 +78,7 @@ def single_case(
 
 
 def requested_cases(cases: str | Path | None, shard: str | None = None, **one_case: Any) -> list[CaseEntry]:
-    """The cases of a list, or its share for one job of `I/N`; or else the single one that `one_case` describes."""
+    """A list's cases, or its share for job `I/N`; or else the single one that `one_case` describes."""
     if not cases:
         return [single_case(**one_case)] if any(value is not None for value in one_case.values()) else []
     job = re.fullmatch(r"(\d+)/([1-9]\d*)", str(shard or "0/1"))

@@ -33,11 +33,11 @@ EXPORTED = """
 ## This export
 
 The weights were trained on {trained_on}. The folder `{package}` is a private copy of the shared code, so
-only the packages in `requirements.txt` are needed. With the `highdicom` package, DICOM input also gets a SEG and
+only the packages in `requirements.txt` are needed. With `highdicom`, DICOM input also gets a SEG and
 an SR. Before `monai.bundle.load`, put this bundle's folder on `sys.path`.
 
-There is no TorchScript model, and `ckpt_export` does not apply: the network alone cannot give a mask, since the
-inferer decides from each answer where to look next, and PyTorch 2.16 drops TorchScript.
+There is no TorchScript model, and `ckpt_export` does not apply: the network alone cannot give a mask,
+since the inferer decides from each answer where to look next, and PyTorch 2.16 drops TorchScript.
 """
 DEPLOY_MAIN = """from pathlib import Path
 

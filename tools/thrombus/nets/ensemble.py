@@ -8,7 +8,7 @@ from torch import Tensor, nn
 
 
 class Ensemble(nn.Module):
-    """Averages its members' logits. `maps`, `refine`, `reach` and `volumetric` serve the aneurysm inferers."""
+    """Averages its members' logits. `maps`, `refine`, `reach` and `volumetric` serve the aneurysm."""
 
     def __init__(self, members: Sequence[Any]) -> None:
         super().__init__()

@@ -41,7 +41,8 @@ class Case:
         found = bool(mask.any())
         if not found and self.doubts:
             raise InconclusiveError(
-                f"{self.scan.source}: nothing was found, but a thrombus could be hidden. {' '.join(self.doubts)}"
+                f"{self.scan.source}: nothing was found, but a thrombus could be hidden. "
+                + " ".join(self.doubts)
             )
         trust = self.certainty * DOUBT_FACTOR ** len(self.doubts) * WARNING_FACTOR ** len(self.warnings)
         return self._result(
@@ -80,7 +81,7 @@ class Case:
 
 
 def expected_dice(probability: Array, mask: Array) -> float:
-    """The Dice that a mask would score if the probabilities were right; for an empty one, the chance of that."""
+    """A mask's Dice if the probabilities were right; for an empty one, the chance that it is right."""
     if not mask.any():
         return 1 - float(probability.max(initial=0))
     return float(2 * probability[mask].sum() / (mask.sum() + probability[probability > 0.05].sum()))

@@ -62,10 +62,8 @@ class Runner:
             log.debug("%s broke", entry.name, exc_info=True)
             reason = f"{entry.ncct or entry.cta}: the run broke ({type(error).__name__}: {one_line(error)})."
             result = Result(status="failed", reason=f"{reason} Please report this.")
-        reason = result.reason and entry.without_paths(result.reason)
-        return replace(
-            result, case=entry.name, input_id=entry.input_id, seconds=attempt.seconds, reason=reason
-        )
+        result = replace(result, reason=result.reason and entry.without_paths(result.reason))
+        return replace(result, case=entry.name, input_id=entry.input_id, seconds=attempt.seconds)
 
     def process(self, attempt: Attempt) -> Result:
         raise NotImplementedError

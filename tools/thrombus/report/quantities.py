@@ -38,7 +38,7 @@ QUANTITIES = {
     "lumen_volume_mm3": Quantity("Lumen volume", "mm³", 0),
     "sac_volume_mm3": Quantity("Sac volume", "mm³", 0),
     "max_diameter_mm": Quantity("Maximum diameter, across the centreline", "mm"),
-    "max_diameter_level_mm": Quantity("Level of that diameter (S)", "mm"),
+    "max_diameter_level_mm": Quantity("Level of the maximum diameter (S)", "mm"),
     "axial_diameter_mm": Quantity("Maximum axial diameter", "mm"),
     "max_thickness_mm": Quantity("Maximum thrombus thickness", "mm"),
     "top_level_mm": Quantity("Top level of the volumes (S)", "mm"),

@@ -32,8 +32,8 @@ class Confirmation:
             if found.confidence >= self._limits(case).sure_confidence:
                 point = " ".join(f"{value:.1f}" for value in case.aligned.to_ncct(found.atlas_mm))
                 raise InconclusiveError(
-                    f"{case.scan.source}: the {found.side} {found.site} looks occluded at {point} (RAS), but no "
-                    "clot could be outlined there. Look at that place."
+                    f"{case.scan.source}: the {found.side} {found.site} looks occluded at {point} (RAS), "
+                    "but no clot could be outlined there. Look at that place."
                 )
 
     def _limits(self, case: StrokeCase) -> Evidence:

@@ -61,7 +61,7 @@ class DynamicBoxInferer(Inferer):
         self, box: DynamicBox, case: StrokeCase, point_mm: Array, network: Any
     ) -> tuple[BoxCutter, Search, float]:
         """Also returns how sure the network is of the mask."""
-        cutter, seen = self.cutter(scans=case.aligned, origin_mm=point_mm), {}
+        cutter, seen = self.cutter(scans=case.aligned, origin_mm=point_mm), dict[Box, Array]()
 
         def segment(boxes: Sequence[Box]) -> list[Array]:
             seen.update(zip(boxes, _probabilities(cutter, network, boxes), strict=True))

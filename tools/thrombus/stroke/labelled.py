@@ -23,7 +23,7 @@ from thrombus.stroke.locator import SEARCH_GRID, locator_input, locator_target
 from thrombus.stroke.preprocessing import aligning_steps
 from thrombus.stroke.sampling import SIZE_MULTIPLE
 from thrombus.stroke.views import batch_of_boxes, box_distortion, box_near
-from thrombus.training.cache import Batch, CachedCase
+from thrombus.training.cache import Batch, CachedCase, pick
 
 LEVELS = 255  # a byte holds the NCCT to 0.4 HU and the CTA to 1 HU, well under their noise
 CLOT_POINTS = 200
@@ -87,11 +87,11 @@ class LabelledBoxes(LabelledHeads):
     def draw(self, rng: Generator, cases: Sequence[CachedCase], *, voxels: int) -> Batch:
         clotted = [case for case in cases if case.facts["clot_box"]] or cases
         if self.margin_shares and clotted[0].facts["clot_box"]:
-            chosen = [clotted[rng.integers(len(clotted))]]
+            chosen = [pick(rng, clotted)]
             boxes = [self._paper_box(rng, chosen[0], self.margin_shares)]
         else:
             shape, on_clots = batch_of_boxes(rng, voxels)
-            chosen = [pool[rng.integers(len(pool))] for pool in (clotted if on else cases for on in on_clots)]
+            chosen = [pick(rng, clotted if on_clot else cases) for on_clot in on_clots]
             boxes = [self._any_box(rng, case, shape, on) for case, on in zip(chosen, on_clots, strict=True)]
         stacked = np.stack(boxes)
         return {"image": stacked[:, :-1], "label": stacked[:, -1:], "cases": [case.name for case in chosen]}
@@ -134,10 +134,10 @@ class LabelledSearches(LabelledHeads):
     def draw(
         self, rng: Generator, cases: Sequence[CachedCase], *, heads: int, without_cta_share: float
     ) -> Batch:
-        chosen = [cases[index] for index in rng.integers(len(cases), size=heads)]
+        chosen = [pick(rng, cases) for _ in range(heads)]
         images, labels = [], []
         for case in chosen:
-            to_atlas = pose((0, 0, 0), rng.integers(-2, 3, 3) * (0, 1, 1), (rng.choice([-1, 1]), 1, 1))
+            to_atlas = pose((0, 0, 0), rng.integers(-2, 3, 3) * (0, 1, 1), (pick(rng, [-1, 1]), 1, 1))
             *scans, clot = _cut(case, SEARCH_GRID.moved(to_atlas))
             point_mm = case.facts["point_mm"] and apply_affine(
                 np.linalg.inv(to_atlas), case.facts["point_mm"]

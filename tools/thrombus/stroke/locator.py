@@ -44,7 +44,7 @@ def locator_input(aligned: AlignedScans, windows_hu: Sequence[Sequence[float]]) 
 
 
 def locator_target(clot: Array, point_mm: Array | None, site: str | None) -> Array:
-    """`clot` is each SEARCH_GRID voxel's share of clot. The point is a blob that sums to 1, on its own side."""
+    """`clot` is each SEARCH_GRID voxel's share of clot. The point is a blob on its side that sums to 1."""
     target = np.zeros((FIRST_SITE + len(SITES), *ANSWER_GRID.shape), dtype=np.float32)
     target[CLOT] = np.minimum(2 * block_mean(Volume(clot, SEARCH_GRID.affine), np.full(3, 2)).array, 1)
     if point_mm is not None:

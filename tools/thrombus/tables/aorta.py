@@ -33,7 +33,7 @@ def variants(best: str) -> list[dict[str, Any]]:
 
 
 def aorta_tables(models: Sequence[Model], entries: Sequence[CaseEntry], folder: Path, run: Run) -> Tables:
-    """The first model is the one that the others are set against. A backbone alone needs no training of its own."""
+    """The first model is the one that the others are set against."""
     cases = unseen_by_all(models, entries)
     kinds = {(m.card["settings"]["backbone"], m.card["settings"]["sequence_length"]): m for m in models}
     if len(kinds) < len(models):

@@ -3,6 +3,7 @@
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 from nibabel.affines import apply_affine
@@ -20,7 +21,7 @@ from thrombus.tables.models import Model, Run, Tables, spelt, unanswered_table, 
 
 NETWORKS = ("weighted_sum", "concat", "add", "unet", "ncct_only")
 DETECTED_WITHIN_MM = 15  # of the true clot
-ABLATIONS = {
+ABLATIONS: dict[str, dict[str, Any]] = {
     "without the moving box": {"moving_box": False},
     "without the flexible box": {"flexible_box": False},
     "without post-processing": {"closing_voxels": 0, "min_component_voxels": 0, "select_blobs": False},
@@ -87,11 +88,11 @@ def stroke_tables(
 
 
 def _with_point(entry: CaseEntry, located: Row, truth: Row) -> tuple[CaseEntry, bool]:
-    """The locator's point where it found the clot, and otherwise the list's or the label's; and which it was."""
+    """The locator's point if it found the clot, or else the list's or the label's; and whether it did."""
     if truth["status"] != "thrombus" or entry.label is None:
         return entry, False
-    entry = replace(entry, site=entry.site or truth["site"])
     clot_mm = points_of(load_label(entry.label, value=entry.label_value))
+    entry = replace(entry, site=entry.site or truth["site"])
     found_mm = located.get("point_ras_mm")
     if found_mm and np.linalg.norm(clot_mm - found_mm, axis=1).min() <= DETECTED_WITHIN_MM:
         return replace(entry, point_mm=found_mm), True

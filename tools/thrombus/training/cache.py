@@ -64,3 +64,7 @@ def _cached(entry: CaseEntry, source: LabelledSource, folder: Path) -> CachedCas
             np.save(draft, np.ascontiguousarray([channel.T for channel in channels]))
         write_text(record, json.dumps(facts, default=np.ndarray.tolist))
     return CachedCase(entry.name, path, json.loads(record.read_bytes()))
+
+
+def pick[T](rng: Generator, options: Sequence[T]) -> T:
+    return options[int(rng.integers(len(options)))]

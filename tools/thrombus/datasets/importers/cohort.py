@@ -33,7 +33,7 @@ def import_cohort(
     )
     if sacs:
         listing.notes.append(
-            f"{sacs} of the labels include the lumen. They are split by HU into thrombus and lumen, in {labels}."
+            f"{sacs} labels include the lumen. Thrombus and lumen are split by HU, and saved in {labels}."
         )
     if listing.key:
         write_csv(key, listing.key)

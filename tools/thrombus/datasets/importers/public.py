@@ -7,7 +7,7 @@ from thrombus.scan.labels import load_label
 
 
 def list_isles(source: Path) -> Listing:
-    """The CTA among the derivatives is the one on the NCCT's grid, and `lesion-msk` is the infarct, not the clot."""
+    """Only the derived CTA is on the NCCT's grid, and `lesion-msk` is the infarct, not the clot."""
     listing = Listing("ISLES'24")
     for ncct in sorted(
         [
@@ -24,9 +24,8 @@ def list_isles(source: Path) -> Listing:
         if cta and label and load_label(label).array.any():
             listing.rows.append({"case": name, "ncct": ncct, "cta": cta, "label": label})
         else:
-            listing.notes.append(
-                f"{name} is left out: its {'clot mask is empty' if cta and label else 'CTA or clot mask is missing'}."
-            )
+            flaw = "clot mask is empty" if cta and label else "CTA or clot mask is missing"
+            listing.notes.append(f"{name} is left out: its {flaw}.")
     if listing.notes:
         listing.notes.append(
             f"{len(listing.notes)} of {len(listing.notes) + len(listing.rows)} cases are left out."

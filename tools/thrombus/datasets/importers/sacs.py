@@ -3,13 +3,12 @@
 import numpy as np
 from scipy import ndimage
 
-from thrombus.aorta.slices import IN_PLANE, LUMEN_HU, filled_in_plane
+from thrombus.aorta.slices import IN_PLANE, LUMEN_HU, WALL_MM, filled_in_plane
 from thrombus.scan.grid import Volume
 from thrombus.scan.resample import canonical, resample, tight
 
 MIN_LUMEN_MM2 = 40  # in a slice; plaques, struts and endoleaks are mostly smaller or thinner
 THROMBUS_HU = 40
-WALL_MM = 2.5  # a thinner rim is only the wall
 
 
 def split_sac(label: Volume, scan: Volume) -> tuple[Volume, Volume] | None:

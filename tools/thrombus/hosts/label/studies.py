@@ -16,7 +16,7 @@ from thrombus.stroke.preprocessing import aligning_steps
 
 
 def add_case(entry: CaseEntry, studies: Path) -> None:
-    """A case that is already there is left as it is. The CTA is aligned by its affine, and keeps its voxels."""
+    """A case that is already there is left alone. The CTA keeps its voxels, and is aligned by its affine."""
     name = f"{folder_name(entry.name)}.nii.gz"
     if (studies / name).exists():
         return

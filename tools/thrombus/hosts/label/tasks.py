@@ -56,7 +56,7 @@ class Segment(InferTask):
             raise HTTPException(UNPROCESSABLE, f"{result.status}: {result.reason}")
         with NamedTemporaryFile(suffix=".nii.gz", delete=False) as file:  # the server deletes it once sent
             path = Path(file.name)
-        write_nifti(path, result.thrombus, qform=result.scan and result.scan.qform)
+        write_nifti(path, result.thrombus, qform=result.scan.qform if result.scan else None)
         return str(path), result.record | {"label_names": self.labels}
 
 
@@ -72,7 +72,7 @@ class FineTune(TrainTask):
 
     def __call__(self, request: dict[str, Any], datastore: Any) -> dict[str, Any]:
         labelled = datastore.get_labeled_images()
-        rows = [
+        rows: list[dict[str, Any]] = [
             {"case": image, "label": Path(datastore.get_label_uri(image, "final"))}
             | self.model.scans_of(path)
             for image, path in self.model.fitting_images().items()

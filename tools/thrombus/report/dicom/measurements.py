@@ -45,7 +45,7 @@ CONCEPTS: dict[str, dict[str, Any] | str] = {  # a standard code, or a value in 
 
 def measurement_report(result: Result, sources: Sequence[Dataset], seg: Dataset | None) -> Dataset:
     side = {"left": codes.SCT.Left, "right": codes.SCT.Right}.get(result.details.get("side", ""))
-    described = {
+    described: dict[str, Any] = {
         "tracking_identifier": sr.TrackingIdentifier(
             seg.SegmentSequence[0].TrackingUID if seg else hd.UID(), "Thrombus"
         ),

@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from textwrap import shorten
+from typing import Any
 
 import highdicom as hd
 import numpy as np
@@ -22,13 +23,13 @@ def segmentation(result: Result, sources: Sequence[Dataset]) -> hd.seg.Segmentat
     assert mask
     assert scan
     columns, rows, slices = mask.array.shape
-    marked = np.flatnonzero(mask.array.any(axis=(0, 1)))
+    marked = np.flatnonzero(mask.array.any(axis=(0, 1))).tolist()
     # highdicom passes several times over all that it is given, and stores every frame of an empty mask.
-    start, stop = (marked[0], marked[-1] + 1) if len(marked) else (slices // 2 - 1, slices // 2 + 1)
+    start, stop = (marked[0], marked[-1] + 1) if marked else (slices // 2 - 1, slices // 2 + 1)
     part = mask.crop(np.s_[0:columns, 0:rows, start:stop])
     if scan.resampled or len(sources) != slices:
         volume = hd.Volume(part.array.T, (LPS_TO_RAS @ part.affine)[:, [2, 1, 0, 3]], "PATIENT")
-        placed = {"source_images": sources, "pixel_array": volume}
+        placed: dict[str, Any] = {"source_images": sources, "pixel_array": volume}
     else:
         placed = {
             "source_images": sources[start:stop],
@@ -42,7 +43,7 @@ def segmentation(result: Result, sources: Sequence[Dataset]) -> hd.seg.Segmentat
     )
     segment = hd.seg.SegmentDescription(
         segment_number=1,
-        segment_label="Thrombus" if len(marked) else "Thrombus: none found",
+        segment_label="Thrombus" if marked else "Thrombus: none found",
         segmented_property_category=codes.SCT.MorphologicallyAbnormalStructure,
         segmented_property_type=codes.SCT.Thrombus,
         algorithm_type="AUTOMATIC" if result.model else "MANUAL",
@@ -57,7 +58,7 @@ def segmentation(result: Result, sources: Sequence[Dataset]) -> hd.seg.Segmentat
         segment_descriptions=[segment],
         content_label="THROMBUS",
         content_description=shorten(f"Research use{trained_on}", LONG_STRING, placeholder=""),
-        omit_empty_frames=bool(len(marked)),
+        omit_empty_frames=bool(marked),
         **placed,
         **new_series(900, "Thrombus"),
     )

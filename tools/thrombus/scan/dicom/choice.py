@@ -39,7 +39,7 @@ class Choice:
 
 
 def choose(stacks: Sequence[Stack], source: Path, wanted: Mapping[Role, str | None]) -> dict[Role, Choice]:
-    """A volume for each role, all from one visit. A role's value, if any, is the series that the user named."""
+    """A volume for each role, all from one visit. A role's value is the series that the user named."""
     pools = {
         role: [s for s in stacks if series is None or s.is_called(series)] for role, series in wanted.items()
     }

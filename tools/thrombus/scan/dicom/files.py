@@ -1,4 +1,4 @@
-"""The files of a folder or a zip, alike. A zip is never unpacked, so no copy of a patient's scan is left behind."""
+"""The files of a folder or a zip, alike. A zip is never unpacked, so no copy is left behind."""
 
 import zipfile
 from collections.abc import Iterator

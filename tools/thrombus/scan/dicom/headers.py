@@ -150,7 +150,7 @@ def _numbers(holders: list[pydicom.Dataset], keyword: str) -> list[float]:
 
 
 def _text(dataset: pydicom.Dataset, keyword: str) -> str:
-    """An ASCII value as it is stored. Having pydicom convert each one would double the time a series takes."""
+    """An ASCII value as it is stored. Having pydicom convert each one would double the time taken."""
     value = getattr(dataset.get_item(pydicom.datadict.keyword_dict[keyword]), "value", None)
     if isinstance(value, bytes):
         return value.decode("latin-1").strip(" \0")

@@ -22,7 +22,7 @@ def open_stacks(source: Path) -> Iterator[list[Stack]]:
         if not frames:
             found = f", only {', '.join(sorted(others))} files" if others else ""
             raise InputError(
-                f"{source}: it holds no CT slices{found}. Give a CT series, or a NIfTI, NRRD or MetaImage file."
+                f"{source}: it holds no CT slices{found}. Give a CT as DICOM, NIfTI, NRRD or MetaImage."
             )
         yield find_stacks(frames)
 
