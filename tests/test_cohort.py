@@ -66,7 +66,6 @@ def test_killed_three_times_and_finished_by_two_runs_at_once_equals_an_unbroken_
         process.kill()
         process.join()
     assert not (tmp_path / "broken" / "results.csv").exists()
-    runs[3].join(0)
     signals[3].set()
     run_cohort(Thresholding(), entries, tmp_path / "broken")
     runs[3].join()

@@ -79,9 +79,7 @@ def test_the_paper_size_stroke_network_takes_a_step():
 def test_a_labelled_case_gives_the_papers_five_boxes_round_its_clot(stroke_case, cache, tmp_path):
     paper = {"box_margin_shares": [0.2, 0.3, 0.5, 0.7, 0.9], "cases": listed(tmp_path, stroke_case)}
     batches = build(configure(STROKE, paper | cache), "train#dataset")
-    boxes = {
-        box["image"].shape + (float(box["image"].sum()),): box for box in map(batches.__getitem__, range(30))
-    }
+    boxes = {float(box["image"].sum()): box for box in map(batches.__getitem__, range(30))}
     assert len(boxes) == 5
     truth = stroke_case.truth.volumes
     clot_hu = truth["ncct"].array[truth["label"].array > 0].mean()

@@ -17,7 +17,7 @@ MM_PER_UNIT = {"meter": 1000.0, "micron": 0.001}
 def _open(path: Path, mode: str) -> Any:
     # ISA-L inflates about three times as fast as zlib, and that is most of the time a read takes.
     compressed = path.suffix.lower() == ".gz"
-    return igzip.open(path, mode, compresslevel=1) if compressed else path.open(mode)
+    return igzip.IGzipFile(path, mode, compresslevel=1, mtime=0) if compressed else path.open(mode)
 
 
 def read_nifti(path: Path) -> tuple[Volume, Array | None]:

@@ -23,6 +23,7 @@ def segmentation(result: Result, sources: Sequence[Dataset]) -> hd.seg.Segmentat
     assert mask
     assert scan
     columns, rows, slices = mask.array.shape
+    column_mm, row_mm, slice_mm = mask.grid.spacing_mm.round(6).tolist()
     marked = np.flatnonzero(mask.array.any(axis=(0, 1))).tolist()
     # highdicom passes several times over all that it is given, and stores every frame of an empty mask.
     start, stop = (marked[0], marked[-1] + 1) if marked else (slices // 2 - 1, slices // 2 + 1)
@@ -58,6 +59,8 @@ def segmentation(result: Result, sources: Sequence[Dataset]) -> hd.seg.Segmentat
         segment_descriptions=[segment],
         content_label="THROMBUS",
         content_description=shorten(f"Research use{trained_on}", LONG_STRING, placeholder=""),
+        # The source's own spacing tag is often wrong.
+        pixel_measures=hd.PixelMeasuresSequence([row_mm, column_mm], slice_mm, slice_mm),
         omit_empty_frames=bool(marked),
         **placed,
         **new_series(900, "Thrombus"),

@@ -28,8 +28,8 @@ MIN_PERFUSION_PHASES = 6
 SHORTEST_MM = 50
 WIDEST_HEAD_FIELD_MM = 360
 THIN_CTA_MM = {"CTA": 2.05, "aortic CTA": 3.05}
-PROBED_SLICES = 8
-MIN_VESSEL_MM2 = 12  # in a probed slice, on average; the pineal gland and choroid plexus stay under it
+PROBED_SLICES = 16
+MIN_VESSELS = 0.6  # in a probed slice, on average; the pineal gland and choroid plexus stay under it
 
 
 @dataclass(frozen=True, slots=True)
@@ -54,10 +54,15 @@ def choose(stacks: Sequence[Stack], source: Path, wanted: Mapping[Role, str | No
     for role in open_roles:
         pools[role] = [stack for stack in pools[role] if not unfitness(stack, role)]
     if open_roles:
-        enhanced = enhancement([*{stack: None for pool in pools.values() for stack in pool}])
+        enhanced = enhancement(
+            [*{stack: None for pool in pools.values() for stack in pool}], head="aortic CTA" not in wanted
+        )
         for role in open_roles:
-            if wanted[role] is None and (len(pools[role]) > 1 or len(wanted) > 1):
-                pools[role] = [stack for stack in pools[role] if enhanced[stack] == (role != "NCCT")]
+            fitting = [stack for stack in pools[role] if enhanced[stack] == (role != "NCCT")]
+            # A scan on its own has its contrast checked later, so the phases of a CTA need not differ.
+            several_series = len({stack.series_uid for stack in pools[role]}) > 1
+            if wanted[role] is None and (len(wanted) > 1 or (fitting and several_series)):
+                pools[role] = fitting
             if not pools[role]:
                 kind = NoCtaError if role == "CTA" and len(wanted) > 1 else InputError
                 raise _refusal(source, f"none of its volumes is clearly the {role}", stacks, kind)
@@ -93,25 +98,30 @@ def stated_contrast(stack: Stack) -> bool | None:
     )
 
 
-def enhancement(stacks: Sequence[Stack]) -> dict[Stack, bool]:
+def enhancement(stacks: Sequence[Stack], *, head: bool) -> dict[Stack, bool]:
     """From the headers where they tell two kinds apart, and otherwise from the pixels."""
     stated = {stack: stated_contrast(stack) for stack in stacks}
     described = all(UNENHANCED.search(s.words) or ANGIOGRAM.search(s.words) for s in stacks)
     if len(stacks) == 1 or described or (True in stated.values() and not all(stated.values())):
         return {stack: bool(contrast) for stack, contrast in stated.items()}
-    areas = {stack: _vessel_mm2(stack) for stack in stacks}
-    limit = max(MIN_VESSEL_MM2, 2 * min(areas.values(), default=0))
-    return {stack: stated[stack] is not False and area > limit for stack, area in areas.items()}
+    found = {stack: _vessels(stack, head=head) for stack in stacks}
+    limit = max(MIN_VESSELS, 2 * min(found.values(), default=0))
+    return {stack: stated[stack] is not False and count > limit for stack, count in found.items()}
 
 
-def _vessel_mm2(stack: Stack) -> float:
-    """The area of what is as bright as an enhanced vessel, and lies in soft tissue clear of bone."""
+def _vessels(stack: Stack, *, head: bool) -> float:
+    """What looks enhanced in a slice: bright dots amid the brain, or square centimetres of a trunk."""
     levels = np.linspace(0.2, 0.8, PROBED_SLICES) * (len(stack.frames) - 1)
     pixel_mm = stack.field_mm / max(stack.frames[0].shape)
     hu = decode([stack.frames[round(level)] for level in levels]).astype(np.float32)
-    hu = ndimage.uniform_filter(hu, max(1, round(1.5 / pixel_mm)), axes=(0, 1))
-    solid = ndimage.maximum_filter((hu > 600) | (hu < -300), round(10 / pixel_mm), axes=(0, 1))
-    return float(np.count_nonzero((hu > 110) & ~solid) * pixel_mm**2 / PROBED_SLICES)
+    hu = ndimage.uniform_filter(hu, max(1, round(1.4 / pixel_mm)), axes=(0, 1))
+    if not head:
+        solid = ndimage.maximum_filter((hu > 600) | (hu < -300), round(10 / pixel_mm), axes=(0, 1))
+        return float(np.count_nonzero((hu > 110) & ~solid) * pixel_mm**2 / 100 / PROBED_SLICES)
+    brain = ((hu > -10) & (hu < 70)).astype(np.float32)
+    amid_brain = ndimage.uniform_filter(brain, round(16 / pixel_mm), axes=(0, 1)) > 0.8
+    peaks = hu == ndimage.maximum_filter(hu, round(5 / pixel_mm), axes=(0, 1))
+    return float(np.count_nonzero(peaks & amid_brain & (hu > 85)) / PROBED_SLICES)
 
 
 def visits_of(stacks: Sequence[Stack]) -> list[list[Stack]]:

@@ -61,10 +61,9 @@ class Stack:
                 if prefix == "Acquisition"
                 else [self.tag(f"{prefix}Time")]
             )
+            date = self.tag(f"{prefix}Date") or (min(times) and self.tag("StudyDate"))
             with suppress(ValueError):
-                return datetime.strptime(
-                    f"{self.tag(f'{prefix}Date'):x<8}{min(times)[:6]:0<6}+0000", "%Y%m%d%H%M%S%z"
-                )
+                return datetime.strptime(f"{date:x<8}{min(times)[:6]:0<6}+0000", "%Y%m%d%H%M%S%z")
         return None
 
     def of_one_visit_with(self, other: "Stack") -> bool:
