@@ -40,5 +40,4 @@ lint: setup
 	$(BIN)/mypy tools/thrombus tools/benchmarks bundles
 
 bench: setup
-	$(BIN)/python tools/benchmarks/stroke_speed.py
-	$(BIN)/python tools/benchmarks/aaa_speed.py
+	$(BIN)/python -u tools/benchmarks/speed.py

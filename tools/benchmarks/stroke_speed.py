@@ -1,58 +1,33 @@
 """Files to mask for a 512x512x250 pair, beside the paper's recipe, in one run."""
 
 from copy import deepcopy
-from dataclasses import replace
+from functools import partial
 from pathlib import Path
-from tempfile import TemporaryDirectory
 from typing import Any
 
-import numpy as np
 import SimpleITK as sitk
 import torch
-from nibabel.affines import apply_affine, from_matvec
-from timing import dice, in_fresh_process, print_machine, print_ratio, timed
+from nnunet import nnunet_s
+from scans import HEAD_SHAPE
+from timing import compare_precisions, in_fresh_process, print_ratio, print_shares, timed
 from torch import nn
 
 import thrombus
 from thrombus.box import Box
-from thrombus.datasets.cases import POINT_COLUMNS, single_case
+from thrombus.datasets.cases import CaseEntry
 from thrombus.nets.precision import has_native_bfloat16
-from thrombus.pipeline.bundle import load_runner
-from thrombus.scan.grid import Grid
-from thrombus.simulate.case import case_rng
-from thrombus.simulate.head.background import procedural_background
-from thrombus.simulate.head.case import scan_patient
-from thrombus.simulate.head.patient import HeadPatient
-from thrombus.simulate.head.scanner import random_protocols
 from thrombus.stroke.atlas import TEMPLATE
 from thrombus.stroke.sampling import SIZE_MULTIPLE
 
-SHAPE, SPACING_MM = (512, 512, 250), np.array([0.45, 0.45, 0.625])
-SEED = 7
 
-
-def write_pair(folder: Path) -> tuple[Path, Path, list[float]]:
-    rng = case_rng(SEED, 0)
-    patient = HeadPatient(rng, procedural_background(), has_clot=True)
-    scans = []
-    for protocol in random_protocols(rng):
-        origin_mm = apply_affine(protocol.atlas_to_world, (0, -18, 5)) - SPACING_MM * SHAPE / 2
-        grid = Grid(SHAPE, from_matvec(np.diag(SPACING_MM), origin_mm))
-        scans.append((replace(protocol, pixel_mm=SPACING_MM[0], slice_mm=SPACING_MM[2]), grid))
-    row = scan_patient(rng, patient, scans).save(folder, "pair")
-    return folder / row["ncct"], folder / row["cta"], [row[column] for column in POINT_COLUMNS]
-
-
-def ours(ncct: Path, cta: Path, point: list[float]) -> tuple[float, dict[str, float], list[dict[str, Any]]]:
-    def files_to_mask() -> thrombus.Result:
-        result = thrombus.segment_stroke(ncct, cta, point)
-        result.save(ncct.parent / "results")
-        return result
-
-    files_to_mask()
-    seconds, result = timed(files_to_mask, repeats=3)
+def ours(entry: CaseEntry) -> tuple[float, float, dict[str, float], list[dict[str, Any]]]:
+    """Seconds with no point from the files to the result, and to save that with its report."""
+    assert entry.ncct
+    segment = partial(thrombus.segment_stroke, entry.ncct, entry.cta)
+    segment().save(folder := entry.ncct.parent / "results")
+    seconds, result = timed(segment, repeats=3)
     assert result.status == "thrombus", result.reason
-    return seconds, result.seconds, result.details["boxes"]
+    return seconds, timed(lambda: result.save(folder), 3)[0], result.seconds, result.details["boxes"]
 
 
 def eager(network: Any) -> nn.Module:
@@ -99,32 +74,22 @@ def papers_recipe(ncct: Path, cta: Path, boxes: list[dict[str, Any]], network: n
         network(image[None, :, *box.region].to(next(network.parameters()).device))
 
 
-def main() -> None:
-    print_machine()
-    with TemporaryDirectory() as folder, torch.inference_mode():
-        ncct, cta, point = write_pair(Path(folder))
-        (ours_s, stages_s, boxes), memory = in_fresh_process(ours, ncct, cta, point)
-        print(f"Stroke stages, seconds: {stages_s}; {len(boxes)} boxes; peak memory {memory} (target: 3 GB)")
-        tuned = thrombus.load_network("weighted_sum", "paper")
-        plain, box = eager(tuned), torch.rand(1, 2, 48, 48, 80, device=next(tuned.parameters()).device)
-        tuned(box), plain(box)
-        recipe_s, _ = timed(lambda: papers_recipe(ncct, cta, boxes, plain))
-        print_ratio("The paper's recipe against ours", recipe_s, ours_s, "10x")
-        print_ratio(
-            "Paper-size network, eager float32 against tuned",
-            timed(lambda: plain(box), 2)[0],
-            timed(lambda: tuned(box), 2)[0],
-            "3x" if has_native_bfloat16(box.device.type) else "none without bfloat16",
-        )
-        entry = single_case(ncct=ncct, cta=cta, point=point)
-        single, half = (
-            load_runner("weighted_sum", settings={"precision": precision}).segment(entry).thrombus
-            for precision in ("float32", "bfloat16")
-        )
-        assert single
-        assert half
-        print(f"Mask Dice between float32 and bfloat16: {dice(single.array, half.array):.3f} (target: 0.99)")
-
-
-if __name__ == "__main__":
-    main()
+@torch.inference_mode()
+def time_stroke(entry: CaseEntry) -> None:
+    ncct, cta = entry.ncct, entry.cta
+    assert ncct
+    assert cta
+    (ours_s, save_s, stages_s, boxes), memory = in_fresh_process(ours, entry)
+    print(f"Stroke stages, seconds: {stages_s}; {len(boxes)} boxes; peak memory {memory} (target: 3 GB)")
+    print_shares("Stroke", ours_s, save_s, stages_s)
+    tuned = thrombus.load_network("weighted_sum", "paper")
+    plain, box = eager(tuned), torch.rand(1, 2, 48, 48, 80, device=next(tuned.parameters()).device)
+    tuned(box)
+    recipe_s, _ = timed(lambda: papers_recipe(ncct, cta, boxes, plain))
+    print_ratio("The paper's recipe against ours", recipe_s, ours_s, "10x")
+    print_ratio("nnU-Net against ours", nnunet_s(HEAD_SHAPE), ours_s, "20x")
+    target = "3x" if has_native_bfloat16(box.device.type) else "none without bfloat16"
+    print_ratio(
+        "Paper size, eager against tuned", timed(lambda: plain(box))[0], timed(lambda: tuned(box))[0], target
+    )
+    compare_precisions("weighted_sum", entry)

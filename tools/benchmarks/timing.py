@@ -12,7 +12,9 @@ from typing import Any
 
 import torch
 
+from thrombus.datasets.cases import CaseEntry
 from thrombus.nets.precision import has_native_bfloat16, pick_device
+from thrombus.pipeline.bundle import load_runner
 from thrombus.scan.grid import Array
 
 
@@ -56,4 +58,26 @@ def print_machine() -> None:
 
 
 def print_ratio(title: str, slow_s: float, fast_s: float, target: str) -> None:
-    print(f"{title}: {slow_s:.2f} s against {fast_s:.2f} s = {slow_s / fast_s:.1f}x (target: {target})")
+    print(f"{title}: {slow_s:.2f} s against {fast_s:.2f} s = {slow_s / fast_s:.3g}x (target: {target})")
+
+
+def print_shares(title: str, total_s: float, save_s: float, stages_s: dict[str, float]) -> None:
+    extras = {"Measuring and saving": (stages_s["measure"], save_s, "30%")}
+    extras |= {"The locator": (stages_s["locate"], 0, "25%")} if "locate" in stages_s else {}
+    for name, (within_s, after_s, target) in extras.items():
+        share = (within_s + after_s) / (total_s - within_s)
+        print(f"{title}. {name}: {within_s + after_s:.2f} s, which adds {share:.0%} (target: {target})")
+
+
+def compare_precisions(bundle: str, entry: CaseEntry) -> None:
+    """Without native bfloat16 the masks are still compared, in emulation."""
+    runners = [
+        load_runner(bundle, settings={"precision": precision}) for precision in ("float32", "bfloat16")
+    ]
+    if has_native_bfloat16(pick_device().type):
+        seconds = [min(runner.segment(entry).seconds["segment"] for _ in range(2)) for runner in runners]
+        print_ratio("Starter in float32 against bfloat16", seconds[0], seconds[1], "at most 3x")
+    single, half = (runner.segment(entry).thrombus for runner in runners)
+    assert single
+    assert half
+    print(f"Mask Dice between float32 and bfloat16: {dice(single.array, half.array):.3f} (target: 0.99)")

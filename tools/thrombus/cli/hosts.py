@@ -58,9 +58,12 @@ def prepare(cases: Annotated[Path, typer.Argument(metavar="CSV")], output: optio
 def serve(
     studies: Annotated[Path, typer.Argument(metavar="DIR", exists=True, file_okay=False)],
     port: Annotated[int, typer.Option(min=1, max=65535)] = 8000,
+    origin: Annotated[
+        list[str] | None, typer.Option(metavar="URL", help="A web viewer that may connect.")
+    ] = None,
 ) -> None:
     """Start MONAI Label on 127.0.0.1, with every model that fits the study folder."""
     from thrombus.hosts.label.server import serve
 
     with errors_as_one_line():
-        serve(studies.resolve(), port)
+        serve(studies.resolve(), port, origin or [])
