@@ -124,3 +124,8 @@ def real_dicom(real_data, tmp_path_factory):
         with tarfile.open(path) as archive:
             archive.extractall(folder, filter="data")
     return folder
+
+
+@pytest.fixture(scope="session")
+def cache(tmp_path_factory):
+    return {"cache_dir": tmp_path_factory.mktemp("cache")}

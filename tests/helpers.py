@@ -12,11 +12,23 @@ from typer.testing import CliRunner
 
 from thrombus.cli.main import app
 from thrombus.pipeline.bundle import find_bundle
+from thrombus.report.tables import write_csv
 from thrombus.scan.grid import Volume
 
 STROKE, AAA = "stroke_thrombus_weighted_sum", "aaa_thrombus_biclstm"
 STROKES = [STROKE, *(f"stroke_thrombus_{name}" for name in ("concat", "add", "unet", "ncct_only"))]
 LOCATOR = "stroke_occlusion_locator"
+ONE_STEP = {"steps_per_epoch": 1, "validation_steps": 1, "workers": 0}
+TINY_AAA = ONE_STEP | {
+    "backbone_batch#batch_size": 2,
+    "backbone_batch#size": 64,
+    "biclstm_batch#batch_size": 1,
+    "biclstm_batch#size": 64,
+    "validation_batch#batch_size": 1,
+    "validation_batch#size": 64,
+    "biclstm_share": 0.5,
+}
+TINY_STROKE = ONE_STEP | {"batch#voxels": 1, "validation_batch#voxels": 1}
 MARKER_MM = np.array([9.0, -4.0, 6.0])  # on the patient's right
 
 
@@ -77,3 +89,12 @@ def documented_commands(page, heading):
     )
     block = section.split("```sh\n")[1].split("```")[0].replace("\\\n", " ")
     return [shlex.split(line, comments=True) for line in block.splitlines()]
+
+
+def options(settings):
+    return [word for key, value in settings.items() for word in ("--set", f"{key}={value}")]
+
+
+def listed(folder, case, names="ab"):
+    write_csv(folder / "cases.csv", [{"case": name} | case.row for name in names])
+    return folder / "cases.csv"

@@ -6,12 +6,12 @@ import pytest
 from helpers import run, world_of
 
 import thrombus
+from thrombus.scan.geometry import pose
 from thrombus.scan.grid import Grid, Volume
 from thrombus.scan.limits import as_hu
 from thrombus.scan.nifti import write_nifti
 from thrombus.scan.read import load_scan
 from thrombus.scan.resample import sample
-from thrombus.simulate.texture import pose
 
 
 def visit(folder, background, *, diameter_mm=50, lumen_hu=350, lying=None, levels_mm=(-70, 70)):

@@ -10,9 +10,9 @@ from nibabel.affines import apply_affine
 import thrombus
 from thrombus.aorta.profile import profile_of
 from thrombus.report.quantities import Unmeasured
+from thrombus.scan.geometry import pose
 from thrombus.scan.grid import Grid, Volume
 from thrombus.scan.nifti import write_nifti
-from thrombus.simulate.texture import pose
 from thrombus.stroke.anatomy import ICA_TERMINUS_MM
 from thrombus.stroke.measurements import measure_clot
 

@@ -4,6 +4,7 @@ from helpers import dice
 from nibabel.affines import apply_affine
 
 import thrombus
+from thrombus.scan.geometry import pose
 from thrombus.scan.grid import Volume
 from thrombus.scan.limits import as_hu
 from thrombus.scan.nifti import write_nifti
@@ -12,7 +13,6 @@ from thrombus.scan.resample import block_mean, paste_mask, resample
 from thrombus.simulate.dicom import write_series
 from thrombus.simulate.head.tubes import CLOT, CTA, NCCT, Tubes, footprint
 from thrombus.simulate.head.vessels import grow_vessels
-from thrombus.simulate.texture import pose
 from thrombus.stroke.alignment import align_pair, align_to_atlas
 from thrombus.stroke.atlas import load_template
 from thrombus.stroke.skull import find_head

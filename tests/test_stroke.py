@@ -11,6 +11,7 @@ from thrombus.cli.main import app
 from thrombus.datasets.cases import single_case
 from thrombus.pipeline.bundle import load_runner
 from thrombus.report.tables import write_csv
+from thrombus.scan.geometry import pose
 from thrombus.scan.grid import Grid, Volume
 from thrombus.scan.labels import load_label
 from thrombus.scan.limits import as_hu
@@ -18,7 +19,6 @@ from thrombus.scan.nifti import write_nifti
 from thrombus.scan.read import load_scan
 from thrombus.scan.resample import block_mean, paste_mask, resample
 from thrombus.simulate.dicom import write_series
-from thrombus.simulate.texture import pose
 
 MIRROR = np.diag([-1.0, 1, 1, 1])
 

@@ -4,12 +4,25 @@ import shutil
 import subprocess
 import sys
 from itertools import pairwise
-from pathlib import Path
 
 import numpy as np
 import pytest
 import torch
-from helpers import AAA, LOCATOR, STROKE, bundle_run, dice, documented_commands, record_of, run, table_of
+from helpers import (
+    AAA,
+    LOCATOR,
+    ONE_STEP,
+    STROKE,
+    TINY_AAA,
+    TINY_STROKE,
+    bundle_run,
+    dice,
+    documented_commands,
+    listed,
+    options,
+    run,
+    table_of,
+)
 from ignite.engine import Events
 from torch.utils.data import DataLoader
 
@@ -19,40 +32,13 @@ from thrombus.aorta.slices import LUMEN
 from thrombus.datasets.cases import read_cases
 from thrombus.datasets.splits import split_cases
 from thrombus.evaluation.held_out import held_out
-from thrombus.nets.weights import read_weights
-from thrombus.pipeline.bundle import build, find_bundle, load_runner, parse_config
+from thrombus.pipeline.bundle import build, load_runner, parse_config
 from thrombus.report.tables import write_csv
 from thrombus.training.run import configure, train
-
-ONE_STEP = {"steps_per_epoch": 1, "validation_steps": 1, "workers": 0}
-TINY_AAA = ONE_STEP | {
-    "backbone_batch#batch_size": 2,
-    "backbone_batch#size": 64,
-    "biclstm_batch#batch_size": 1,
-    "biclstm_batch#size": 64,
-    "validation_batch#batch_size": 1,
-    "validation_batch#size": 64,
-    "biclstm_share": 0.5,
-}
-TINY_STROKE = ONE_STEP | {"batch#voxels": 1, "validation_batch#voxels": 1}
-
-
-def options(settings):
-    return [word for key, value in settings.items() for word in ("--set", f"{key}={value}")]
 
 
 def snapshot(module):
     return torch.cat([parameter.detach().flatten()[:50].clone() for parameter in module.parameters()])
-
-
-def listed(folder, case, names="ab"):
-    write_csv(folder / "cases.csv", [{"case": name} | case.row for name in names])
-    return folder / "cases.csv"
-
-
-@pytest.fixture(scope="module")
-def cache(tmp_path_factory):
-    return {"cache_dir": tmp_path_factory.mktemp("cache")}
 
 
 def test_training_through_monai_with_a_worker_writes_usable_weights(tmp_path):
@@ -284,64 +270,6 @@ def test_a_spawned_worker_draws_the_same_batches():
     batches = build(configure(STROKE, TINY_STROKE), "validate#dataset")
     [from_worker] = DataLoader(batches, batch_size=None, num_workers=1, multiprocessing_context="spawn")
     assert torch.equal(from_worker["image"], batches[0]["image"])
-
-
-def test_a_users_own_fusion_trains_and_joins_table_2(stroke_case, cache, tmp_path):
-    bundle = shutil.copytree(find_bundle("add"), tmp_path / "my_max")
-    manual = (Path(__file__).parents[1] / "docs" / "extending.md").read_text(encoding="utf-8")
-    (bundle / "my_max.py").write_text(manual.split("```python\n")[1].split("```")[0])
-    for path in bundle.glob("configs/*.json"):
-        text = path.read_text().replace(
-            "thrombus.bundles.stroke_thrombus_add.scripts.network.AddUNet", "my_max.MaxUNet"
-        )
-        path.write_text(text.replace("stroke_thrombus_add", "my_max"))
-    rows = [
-        {"case": name, "split": split} | stroke_case.row
-        for name, split in zip("abc", ("train", "val", "test"), strict=True)
-    ]
-    write_csv(cases := tmp_path / "cases.csv", rows)
-    settings = options(TINY_STROKE | cache | {"shared_layers": "true"})
-    assert (
-        run("train", bundle, "--cases", cases, "--epochs", 1, *settings, "-o", tmp_path / "run").exit_code
-        == 0
-    )
-    assert read_weights(tmp_path / "run" / "model.pt")[1]["name"] == "my_max"
-    command = run(
-        "tables",
-        "stroke",
-        "--cases",
-        cases,
-        "--model",
-        bundle,
-        "--weights",
-        tmp_path / "run",
-        "-o",
-        tmp_path / "out",
-    )
-    assert command.exit_code == 0, command.output
-    table = {row["Network"]: row for row in table_of(tmp_path / "out" / "table2.csv")}
-    assert list(table) == ["weighted_sum", "concat", "add", "unet", "ncct_only", "my_max"]
-    assert {row["Cases"] for row in table.values()} == {"1"}
-    assert float(table["weighted_sum"]["Dice"]) > 0.6
-    points = {str(record_of(tmp_path / "out" / "results" / name / "c")["point_ras_mm"]) for name in table}
-    assert len(points) == 1
-    assert [len(table_of(tmp_path / "out" / f"table{n}.csv")) for n in (1, 3, 4)] == [2, 1, 4]
-
-
-def test_the_aneurysm_tables_score_a_backbone_alone_and_with_the_biclstm(
-    aneurysm_case, aneurysm_result, tmp_path
-):
-    assert (
-        run(
-            "tables", "aaa", "--cases", listed(tmp_path, aneurysm_case, "a"), "-o", tmp_path / "out"
-        ).exit_code
-        == 0
-    )
-    alone, refined = table_of(tmp_path / "out" / "table2.csv")
-    expected = dice(aneurysm_result.thrombus.array, aneurysm_case.truth.volumes["label"].array)
-    assert (refined["Method"], refined["Whole-scan Dice"]) == ("unet + Bi-CLSTM of 5", f"{expected:.3f}")
-    assert alone["TO"] != refined["TO"]
-    assert float(alone["TO"]) + float(alone["FN"]) == pytest.approx(1, abs=0.002)
 
 
 def test_the_manuals_way_from_dicom_to_a_scored_model(

@@ -55,9 +55,8 @@ def main(task: str, cases: Path, folder: Path, epochs: int) -> None:
 
     def dice(name: str, weights: Path | None, entries: list[CaseEntry]) -> None:
         run_cohort(load_runner(bundle, weights), entries[TRAINING:], results := folder / f"results_{name}")
-        print(
-            f"{name}: Dice {np.mean([score_case(results, entry)['dice'] for entry in entries[TRAINING:]]):.3f}"
-        )
+        scores = [score_case(results, entry)["dice"] for entry in entries[TRAINING:]]
+        print(f"{name}: Dice {np.mean(scores):.3f}")
 
     dice("unshifted", None, plain)
     dice("shifted", None, read_cases(listed))

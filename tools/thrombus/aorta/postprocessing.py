@@ -14,18 +14,25 @@ from thrombus.scan.grid import Array, Grid, Volume
 class KeepAorticThrombus(Step):
     """Leaves under `pred` the probabilities of thrombus and of sac, zero away from the findings that hold up.
 
-    A finding touches the aortic lumen, reaches the abdomen, and has a confident core that persists
-    across slices and is thicker than a wall.
+    A finding touches the aortic lumen, reaches the abdomen, persists across slices and is thicker than
+    a wall. Its confident core must do so, unless it is larger than the slivers that mimic thrombus.
     """
 
     stage = "finish"
 
     def __init__(
-        self, *, sure_probability: float, min_length_mm: float, min_volume_mm3: float, min_thickness_mm: float
+        self,
+        *,
+        sure_probability: float,
+        min_length_mm: float,
+        min_volume_mm3: float,
+        min_unsure_volume_mm3: float,
+        min_thickness_mm: float,
     ) -> None:
         super().__init__()
         self.sure_probability, self.min_length_mm = sure_probability, min_length_mm
         self.min_volume_mm3, self.min_thickness_mm = min_volume_mm3, min_thickness_mm
+        self.min_unsure_volume_mm3 = min_unsure_volume_mm3
 
     def __call__(self, data: Data) -> Data:
         case: AortaCase = case_of(data["pred"])
@@ -46,7 +53,9 @@ class KeepAorticThrombus(Step):
         for label, place in enumerate(ndimage.find_objects(blobs), start=1):
             blob = blobs[place] == label
             core = blob & (probability.array[place] > self.sure_probability)
-            if label in touching and abdominal[place[2]].any() and self._holds_up(core, probability.grid):
+            evidence = ((core, self.min_volume_mm3), (blob, self.min_unsure_volume_mm3))
+            holds_up = any(self._holds_up(*pair, probability.grid) for pair in evidence)
+            if label in touching and abdominal[place[2]].any() and holds_up:
                 kept[place] |= blob
         near = probability.array * ndimage.maximum_filter(kept, 3)  # its soft edge makes the outline smooth
         case.certainty = expected_dice(
@@ -58,8 +67,8 @@ class KeepAorticThrombus(Step):
         sac = np.where(filled_in_plane(sac > 0.5) & (sac <= 0.5), 1, sac)  # stent struts, and calcium
         return {**data, "pred": as_tensor(np.stack([near, sac]), probability.affine, case)}
 
-    def _holds_up(self, core: Array, grid: Grid) -> bool:
-        if core.sum() * grid.voxel_mm3 < self.min_volume_mm3:
+    def _holds_up(self, core: Array, min_volume_mm3: float, grid: Grid) -> bool:
+        if core.sum() * grid.voxel_mm3 < min_volume_mm3:
             return False
         pixel_mm, _, slice_mm = grid.spacing_mm
         pixels = round(self.min_thickness_mm / pixel_mm)

@@ -6,8 +6,8 @@ import numpy as np
 from scipy import ndimage
 
 from thrombus.aorta.slices import IN_PLANE, WALL_MM
+from thrombus.scan.geometry import arc_lengths, interpolate_line, smooth_line
 from thrombus.scan.grid import Array, Grid, Volume
-from thrombus.scan.lines import arc_lengths, interpolate_line, smooth_line
 from thrombus.scan.resample import resample, sample
 
 STEP_MM = (1.0, 1.0, 2.0)

@@ -6,8 +6,8 @@ import numpy as np
 from nibabel.affines import apply_affine, from_matvec
 from scipy import ndimage
 
+from thrombus.scan.geometry import interpolate_line
 from thrombus.scan.grid import AIR_HU, Array, Volume
-from thrombus.scan.lines import interpolate_line
 from thrombus.scan.registration import Registration, register_with_simpleitk
 from thrombus.scan.resample import points_of, sample
 

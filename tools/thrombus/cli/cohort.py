@@ -62,7 +62,7 @@ def import_cases(
     label_value: options.LabelValue = None,
 ) -> None:
     """Make a case list from a cohort as it lies. No scan is copied or renamed."""
-    from thrombus.datasets.importers.cohort import import_cohort
+    from thrombus.cohorts.importing import import_cohort
 
     with errors_as_one_line(), err.status("Importing"):
         listing = import_cohort(source, output, task, label_value)
@@ -82,10 +82,10 @@ def check(
     threads: options.Threads = None,
 ) -> None:
     """Find every problem in a labelled cohort before training, and draw each case."""
+    from thrombus.cohorts.check import check_cases
     from thrombus.datasets.cases import read_cases
     from thrombus.files import write_text
     from thrombus.report.pages import render
-    from thrombus.training.check import check_cases
 
     options.use_threads(threads)
     sheet = output or cases.with_name(f"{cases.stem}_check.html")

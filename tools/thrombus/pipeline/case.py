@@ -20,7 +20,7 @@ from thrombus.scan.read import checked_as_hu, load_scan
 
 type Data = dict[Hashable, Any]
 
-DOUBT_FACTOR, WARNING_FACTOR = 0.75, 0.9  # what each leaves of the trust in a result
+DOUBT_FACTOR, WARNING_FACTOR = 0.75, 0.97  # what each leaves of the trust in a result
 
 
 @dataclass(kw_only=True)

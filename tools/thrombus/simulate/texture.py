@@ -1,13 +1,10 @@
-"""Random fields and poses that both simulators draw on."""
+"""Random fields that both simulators draw on."""
 
 from functools import cache
 
 import numpy as np
-from nibabel.affines import from_matvec
 from numpy.random import Generator
-from numpy.typing import ArrayLike
 from scipy import ndimage
-from scipy.spatial.transform import Rotation
 
 from thrombus.scan.grid import Array
 
@@ -38,12 +35,6 @@ def wiggle(rng: Generator, along_mm: Array, wavelength_mm: tuple[float, float], 
 
 def log_uniform(rng: Generator, low: float, high: float) -> float:
     return float(np.exp(rng.uniform(np.log(low), np.log(high))))
-
-
-def pose(angles_deg: ArrayLike, shift_mm: ArrayLike = (0, 0, 0), scale: ArrayLike = 1.0) -> Array:
-    """A 4x4 matrix that scales, turns about the origin and then shifts."""
-    turn = Rotation.from_euler("xyz", angles_deg, degrees=True).as_matrix()
-    return from_matvec(turn * np.asarray(scale), np.asarray(shift_mm, dtype=float))
 
 
 def scanner_noise(rng: Generator, shape: tuple[int, ...], grain_voxels: float) -> Array:

@@ -5,8 +5,8 @@ from scipy import ndimage, sparse
 from scipy.sparse import csgraph
 from scipy.spatial import KDTree
 
+from thrombus.scan.geometry import smooth_line
 from thrombus.scan.grid import Array, Grid, Volume
-from thrombus.scan.lines import smooth_line
 from thrombus.scan.resample import points_of, resample, sample
 
 FINE_MM = 0.5

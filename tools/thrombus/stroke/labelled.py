@@ -13,10 +13,10 @@ from thrombus.datasets.cases import CaseEntry
 from thrombus.errors import InputError
 from thrombus.pipeline.case import case_of
 from thrombus.pipeline.runner import Attempt
+from thrombus.scan.geometry import pose
 from thrombus.scan.grid import Array, Grid, Volume
 from thrombus.scan.labels import load_label
 from thrombus.scan.resample import points_of, resample
-from thrombus.simulate.texture import pose
 from thrombus.stroke.anatomy import TYPICAL_ARTERY_MM, proximal_end, site_at
 from thrombus.stroke.case import StrokeCase
 from thrombus.stroke.locator import SEARCH_GRID, locator_input, locator_target

@@ -9,8 +9,8 @@ from scipy import ndimage
 from scipy.spatial import KDTree
 
 from thrombus.report.quantities import Measured, Unmeasured
+from thrombus.scan.geometry import arc_lengths
 from thrombus.scan.grid import AIR_HU, Array, Grid, Volume
-from thrombus.scan.lines import arc_lengths
 from thrombus.scan.resample import points_of, resample, sample
 from thrombus.stroke.anatomy import ICA_TERMINUS_MM, downstream_mm
 from thrombus.stroke.centreline import centreline, distances_from, neighbours

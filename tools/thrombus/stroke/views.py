@@ -4,8 +4,8 @@ import numpy as np
 from nibabel.affines import from_matvec
 from numpy.random import Generator
 
+from thrombus.scan.geometry import pose
 from thrombus.scan.grid import Array, Grid
-from thrombus.simulate.texture import pose
 
 # Mostly small boxes, for more clots an hour; a few at full size, so that depth of context is learnt.
 BOX_SHARES = {

@@ -10,12 +10,12 @@ import numpy as np
 from nibabel.affines import apply_affine
 from numpy.random import Generator
 
+from thrombus.scan.geometry import pose
 from thrombus.scan.grid import Array, Grid, Volume
 from thrombus.scan.resample import resample
 from thrombus.simulate.head.background import HeadBackground, procedural_background, real_backgrounds
 from thrombus.simulate.head.patient import HeadPatient
 from thrombus.simulate.head.scanner import Protocol, acquire, random_protocols
-from thrombus.simulate.texture import pose
 from thrombus.stroke.locator import SEARCH_GRID, locator_target
 from thrombus.stroke.sampling import AlignedScans
 from thrombus.stroke.views import batch_of_boxes, box_distortion, box_near, head_distortion

@@ -7,11 +7,12 @@ import numpy as np
 from numpy.random import Generator
 from scipy import ndimage
 
+from thrombus.scan.geometry import pose
 from thrombus.scan.grid import Array, Grid, Volume
 from thrombus.scan.resample import block_mean
 from thrombus.simulate.head.patient import HeadPatient
 from thrombus.simulate.head.tubes import CTA, NCCT
-from thrombus.simulate.texture import log_uniform, pose, scanner_noise
+from thrombus.simulate.texture import log_uniform, scanner_noise
 
 FINE_MM = 0.65  # anatomy is composed about this finely, or as the pixels are, then averaged into slices
 

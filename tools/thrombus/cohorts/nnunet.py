@@ -5,7 +5,7 @@ import re
 from pathlib import Path
 from typing import Any
 
-from thrombus.datasets.importers.listing import Listing, Row, Task, role_of
+from thrombus.cohorts.listing import Listing, Row, Task, role_of
 from thrombus.errors import InputError
 from thrombus.scan.labels import THROMBUS_NAMES
 from thrombus.scan.read import is_dicom_source, reading, scan_name

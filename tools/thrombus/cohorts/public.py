@@ -2,7 +2,7 @@
 
 from pathlib import Path
 
-from thrombus.datasets.importers.listing import Listing
+from thrombus.cohorts.listing import Listing
 from thrombus.scan.labels import load_label
 
 

@@ -1,7 +1,10 @@
-"""Lines through space, as arrays of points."""
+"""Poses, and lines through space as arrays of points."""
 
 import numpy as np
+from nibabel.affines import from_matvec
+from numpy.typing import ArrayLike
 from scipy import ndimage
+from scipy.spatial.transform import Rotation
 
 from thrombus.scan.grid import Array
 
@@ -20,3 +23,9 @@ def arc_lengths(points: Array) -> Array:
 
 def interpolate_line(at: Array, positions: Array, points: Array) -> Array:
     return np.column_stack([np.interp(at, positions, coordinate) for coordinate in points.T])
+
+
+def pose(angles_deg: ArrayLike, shift_mm: ArrayLike = (0, 0, 0), scale: ArrayLike = 1.0) -> Array:
+    """A 4x4 matrix that scales, turns about the origin and then shifts."""
+    turn = Rotation.from_euler("xyz", angles_deg, degrees=True).as_matrix()
+    return from_matvec(turn * np.asarray(scale), np.asarray(shift_mm, dtype=float))

@@ -3,12 +3,12 @@
 import os
 from pathlib import Path
 
-from thrombus.datasets.importers.archive import list_archive
-from thrombus.datasets.importers.folders import list_folders
-from thrombus.datasets.importers.listing import Listing, Row, Task
-from thrombus.datasets.importers.nnunet import list_nnunet
-from thrombus.datasets.importers.public import list_aaa_set, list_isles
-from thrombus.datasets.importers.sacs import split_sac
+from thrombus.cohorts.archive import list_archive
+from thrombus.cohorts.folders import list_folders
+from thrombus.cohorts.listing import Listing, Row, Task
+from thrombus.cohorts.nnunet import list_nnunet
+from thrombus.cohorts.public import list_aaa_set, list_isles
+from thrombus.cohorts.sacs import split_sac
 from thrombus.errors import InputError
 from thrombus.files import replacing
 from thrombus.report.folder import folder_name

@@ -8,7 +8,7 @@ from pathlib import Path
 
 import pydicom
 
-from thrombus.datasets.importers.listing import Listing, Row, Task
+from thrombus.cohorts.listing import Listing, Row, Task
 from thrombus.errors import InputError, NoCtaError
 from thrombus.files import digest, files_in
 from thrombus.scan.dicom.choice import Role, choose, unfitness, visits_of

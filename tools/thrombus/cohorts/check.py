@@ -6,8 +6,8 @@ from dataclasses import dataclass, field
 import numpy as np
 
 from thrombus.aorta.preprocessing import ReadCta
+from thrombus.cohorts.sacs import split_sac
 from thrombus.datasets.cases import CaseEntry
-from thrombus.datasets.importers.sacs import split_sac
 from thrombus.datasets.splits import split_problems
 from thrombus.errors import InputError, ThrombusError
 from thrombus.pipeline.case import Case, case_of

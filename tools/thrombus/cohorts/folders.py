@@ -2,8 +2,8 @@
 
 from pathlib import Path
 
-from thrombus.datasets.importers.archive import header_of, task_of
-from thrombus.datasets.importers.listing import Listing, Row, Task, role_of
+from thrombus.cohorts.archive import header_of, task_of
+from thrombus.cohorts.listing import Listing, Row, Task, role_of
 from thrombus.errors import InputError
 from thrombus.files import files_in
 from thrombus.scan.dicom.read import open_stacks

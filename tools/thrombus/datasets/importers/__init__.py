@@ -1,1 +1,0 @@
-"""Case lists from the layouts that cohorts come in. Nothing is copied."""
