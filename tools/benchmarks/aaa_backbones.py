@@ -22,7 +22,11 @@ BACKBONES: dict[str, dict[str, Any]] = {
     "unet_plus_plus": {},
     "mhed": {},
     "mask_rcnn": {"optimizer": ADAM, "epochs": 10, "biclstm_share": 0.06},
-    "unet_3d": {"sequence_length": 1, "backbone_batch": {"batch_size": 2, "slices": 16, "size": 64}},
+    "unet_3d": {
+        "sequence_length": 1,
+        "epochs": 10,
+        "backbone_batch": {"batch_size": 2, "slices": 16, "size": 64},
+    },
 }
 HELD_OUT = [Draw(0, index, {"batch_size": 1, "slices": 16, "size": 112}) for index in range(24)]
 

@@ -1,5 +1,6 @@
 """Messages, progress and exit codes."""
 
+import io
 import logging
 import sys
 from collections import Counter
@@ -15,6 +16,9 @@ from rich.table import Table
 from thrombus.errors import ThrombusError
 
 EXIT_CODES = {"failed": 1, "inconclusive": 3}
+
+if isinstance(sys.stdout, io.TextIOWrapper):  # a redirected stream on Windows cannot spell every name
+    sys.stdout.reconfigure(errors="backslashreplace")
 
 # Case names and paths are users' text, so nothing in them is markup.
 out = Console(

@@ -126,7 +126,9 @@ class RequireContrast(CaseStep):
         # Bone and air show in both scans, and thick slices smear them further in one than in the other.
         margin_mm = 2 + round(max(case.scan.coarsest_mm, case.cta.coarsest_mm))
         darker = np.minimum(ncct, cta)
-        clear = ndimage.minimum_filter((darker > -60) & (darker < 100), (5, 5, 2 * margin_mm - 1))
+        clear = ndimage.minimum_filter(
+            (darker > -60) & (darker < 100), (5, 5, 2 * margin_mm - 1), mode="constant"
+        )
         rises = np.sort((cta - ncct)[clear])
         enough = len(rises) > BRIGHTEST_ARTERY_MM3
         rise_hu, fall_hu = (rises[-BRIGHTEST_ARTERY_MM3], -rises[BRIGHTEST_ARTERY_MM3]) if enough else (0, 0)
