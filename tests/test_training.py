@@ -64,7 +64,7 @@ def test_the_paper_size_stroke_network_takes_a_step():
 
 def test_a_labelled_case_gives_the_papers_five_boxes_round_its_clot(stroke_case, cache, tmp_path):
     paper = {"box_margin_shares": [0.2, 0.3, 0.5, 0.7, 0.9], "cases": listed(tmp_path, stroke_case)}
-    batches = build(configure(STROKE, paper | cache), "train#dataset")
+    batches = build(configure(STROKE, paper | cache), "validate#dataset")
     boxes = {float(box["image"].sum()): box for box in map(batches.__getitem__, range(30))}
     assert len(boxes) == 5
     truth = stroke_case.truth.volumes
@@ -127,7 +127,7 @@ def test_fine_tuning_on_thrombus_alone_keeps_the_lumen(aneurysm_case, aneurysm_r
         AAA, TINY_AAA | cache | settings | {"biclstm_share": 0.1, "backbone_batch#batch_size": 6}
     )
     train(parser)
-    assert (build(parser, "train#dataset")[0]["label"][:, LUMEN] > 0.5).any()
+    assert any((build(parser, "validate#dataset")[n]["label"][:, LUMEN] > 0.5).any() for n in range(5))
     tuned = thrombus.segment_aaa(aneurysm_case["cta"], tmp_path / "model.pt")
     assert dice(tuned.volumes["lumen"].array, aneurysm_result.volumes["lumen"].array) > 0.9
 

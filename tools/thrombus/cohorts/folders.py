@@ -1,5 +1,6 @@
 """A folder for each patient, with scans and labels that are told apart by their names."""
 
+import re
 from pathlib import Path
 
 from thrombus.cohorts.archive import header_of, task_of
@@ -34,7 +35,9 @@ def _named_parts(folder: Path) -> dict[str | None, list[Path]]:
     files = [file for file in files_in(folder) if not file.name.startswith(".")]
     for file in files:
         if not is_dicom_source(file) or file.suffix.lower() == ".zip":
-            inner = Path(file.name.removeprefix(folder.name))  # the patient's own name tells nothing
+            inner = Path(
+                re.sub(rf"^{re.escape(folder.name)}(?![a-zA-Z])", "", file.name)
+            )  # the patient's own name tells nothing
             role = role_of(inner) or (role_of(file.parent) if file.parent != folder else None)
             parts.setdefault(role, []).append(file)
     for series in sorted({file.parent for file in files} - {folder}):
