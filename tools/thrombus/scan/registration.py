@@ -16,6 +16,7 @@ from nibabel.affines import from_matvec
 from thrombus.scan.grid import Array, Volume
 
 SEED = 1
+MAX_STRETCH = 1.3  # from the start; a blurred level that goes further has run away, and is dropped
 SAMPLES_PER_LEVEL = 6000
 _ELASTIX_LOCK = Lock()  # it is not thread-safe
 
@@ -74,7 +75,11 @@ def register_with_simpleitk(task: Registration) -> Array:
         )
         # Unit steps: a radian, or a unit of the matrix, moves the skull about 60 mm.
         method.SetOptimizerScales([60.0**2] * (transform.GetNumberOfParameters() - 3) + [1.0] * 3)
+        before = transform.GetParameters()
         method.Execute(*(sitk.SmoothingRecursiveGaussian(image, blur_mm) for image in (fixed, moving)))
+        stretches = np.linalg.svdvals(np.linalg.solve(task.start, _matrix(transform))[:3, :3])
+        if np.abs(np.log(stretches)).max() > np.log(MAX_STRETCH):
+            transform.SetParameters(before)
     return _matrix(transform)
 
 

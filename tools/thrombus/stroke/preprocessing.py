@@ -8,6 +8,7 @@ from scipy import ndimage
 
 from thrombus.errors import InconclusiveError, InputError
 from thrombus.pipeline.case import CaseStep, Step
+from thrombus.scan.contrast import vessel_dots
 from thrombus.scan.grid import Array, Grid
 from thrombus.scan.nifti import read_nifti
 from thrombus.scan.registration import ENGINES
@@ -23,8 +24,8 @@ MIN_BRAIN_SCANNED = 0.85
 MAX_MIDLINE_ERROR_DEG = 10
 HEAD_SIZES = (0.65, 1.25)  # along any axis, against the atlas; a fit beyond them has collapsed
 ARTERY_GRID = Grid.covering(np.array([[-50, -35, -35], [50, 35, 15]]), 1.0)  # the circle of Willis and MCAs
-SYLVIAN_GRID = Grid.covering(np.array([[-55, -12, -16], [55, 30, 20]]), 1.0)  # clear of the pineal gland
-ENHANCED_HU = 100  # denser than any clot
+SYLVIAN_GRID = Grid.covering(np.array([[-58, -30, -12], [58, 45, 36]]), (1, 1, 3))
+MOST_CALCIFICATIONS = 20  # bright dots on that grid; a plain scan has a few, and an angiogram over 50
 BRIGHTEST_ARTERY_MM3 = 150  # about one M1
 MIN_ARTERY_RISE_HU = 55  # noise and misalignment stay under this, and a usable bolus well above
 
@@ -146,12 +147,10 @@ class RequireContrast(CaseStep):
 
 def _require_no_contrast(case: StrokeCase) -> None:
     """On an angiogram every artery is dense, which a model of the NCCT alone cannot judge."""
-    hu = ndimage.uniform_filter(case.aligned.sample_hu(SYLVIAN_GRID)[0], 2)
-    depth = resample(
-        case.heads[0].hu.with_array(ndimage.binary_erosion(case.heads[0].cavity, iterations=2)),
-        SYLVIAN_GRID.moved(case.aligned.from_atlas[0]),
-    )
-    if np.count_nonzero((hu > ENHANCED_HU) & (depth > 0.99)) > BRIGHTEST_ARTERY_MM3:
+    dots, head = vessel_dots(case.aligned.sample_hu(SYLVIAN_GRID)[0], 1.0), case.heads[0]
+    deep = head.hu.with_array(ndimage.binary_erosion(head.cavity, iterations=2))
+    dots &= resample(deep, SYLVIAN_GRID.moved(case.aligned.from_atlas[0])) > 0.99
+    if dots.sum() > MOST_CALCIFICATIONS:
         raise InconclusiveError(
             f"{case.scan.source}: its arteries are enhanced, so it is not an NCCT. Give the unenhanced scan."
         )

@@ -10,6 +10,7 @@ import numpy as np
 from scipy import ndimage
 
 from thrombus.errors import InputError, NoCtaError
+from thrombus.scan.contrast import vessel_dots
 from thrombus.scan.dicom.pixels import decode
 from thrombus.scan.dicom.stacks import Stack
 from thrombus.scan.limits import SHARP_KERNELS
@@ -113,15 +114,12 @@ def _vessels(stack: Stack, *, head: bool) -> float:
     """What looks enhanced in a slice: bright dots amid the brain, or square centimetres of a trunk."""
     levels = np.linspace(0.2, 0.8, PROBED_SLICES) * (len(stack.frames) - 1)
     pixel_mm = stack.field_mm / max(stack.frames[0].shape)
-    hu = decode([stack.frames[round(level)] for level in levels]).astype(np.float32)
-    hu = ndimage.uniform_filter(hu, max(1, round(1.4 / pixel_mm)), axes=(0, 1))
-    if not head:
-        solid = ndimage.maximum_filter((hu > 600) | (hu < -300), round(10 / pixel_mm), axes=(0, 1))
-        return float(np.count_nonzero((hu > 110) & ~solid) * pixel_mm**2 / 100 / PROBED_SLICES)
-    brain = ((hu > -10) & (hu < 70)).astype(np.float32)
-    amid_brain = ndimage.uniform_filter(brain, round(16 / pixel_mm), axes=(0, 1)) > 0.8
-    peaks = hu == ndimage.maximum_filter(hu, round(5 / pixel_mm), axes=(0, 1))
-    return float(np.count_nonzero(peaks & amid_brain & (hu > 85)) / PROBED_SLICES)
+    hu = decode([stack.frames[round(level)] for level in levels])
+    if head:
+        return float(np.count_nonzero(vessel_dots(hu, pixel_mm)) / PROBED_SLICES)
+    hu = ndimage.uniform_filter(hu, max(1, round(1.5 / pixel_mm)), axes=(0, 1))
+    solid = ndimage.maximum_filter((hu > 600) | (hu < -300), round(10 / pixel_mm), axes=(0, 1))
+    return float(np.count_nonzero((hu > 110) & ~solid) * pixel_mm**2 / 100 / PROBED_SLICES)
 
 
 def visits_of(stacks: Sequence[Stack]) -> list[list[Stack]]:
