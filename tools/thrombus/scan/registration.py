@@ -5,7 +5,7 @@ along the world axes, so ITK is given RAS coordinates as they are.
 """
 
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from tempfile import TemporaryDirectory
 from threading import Lock
 
@@ -16,7 +16,8 @@ from nibabel.affines import from_matvec
 from thrombus.scan.grid import Array, Volume
 
 SEED = 1
-MAX_STRETCH = 1.3  # from the start; a blurred level that goes further has run away, and is dropped
+RADIUS_MM = 60.0
+LEVELS_MM = ((5.0, 4.0, 0.3), (1.5, 1.0, 0.02))  # blur, first step and last step
 SAMPLES_PER_LEVEL = 6000
 _ELASTIX_LOCK = Lock()  # it is not thread-safe
 
@@ -55,6 +56,10 @@ def _start_transform(task: Registration) -> sitk.Transform:
 
 
 def register_with_simpleitk(task: Registration) -> Array:
+    """Works in units of `RADIUS_MM`, in which a step moves the skull alike in every parameter."""
+    to_units = np.diag([1 / RADIUS_MM] * 3 + [1])
+    start = to_units @ task.start @ np.linalg.inv(to_units)
+    task = replace(task, fixed=task.fixed.moved(to_units), moving=task.moving.moved(to_units), start=start)
     transform = _start_transform(task)
     method = sitk.ImageRegistrationMethod()
     method.SetNumberOfWorkUnits(1)  # sums in one order give the same answer on any number of cores
@@ -69,18 +74,12 @@ def register_with_simpleitk(task: Registration) -> Array:
     method.SetInterpolator(sitk.sitkLinear)
     method.SetInitialTransform(transform, inPlace=True)
     fixed, moving = _image(task.fixed), _image(task.moving)
-    for blur_mm, first_step_mm, last_step_mm in ((5.0, 4.0, 0.3), (1.5, 1.0, 0.02)):
+    for blur, first_step, last_step in np.divide(LEVELS_MM, RADIUS_MM).tolist():
         method.SetOptimizerAsRegularStepGradientDescent(
-            first_step_mm, last_step_mm, 60, relaxationFactor=0.6, gradientMagnitudeTolerance=1e-9
+            first_step, last_step, 60, relaxationFactor=0.6, gradientMagnitudeTolerance=1e-9
         )
-        # Unit steps: a radian, or a unit of the matrix, moves the skull about 60 mm.
-        method.SetOptimizerScales([60.0**2] * (transform.GetNumberOfParameters() - 3) + [1.0] * 3)
-        before = transform.GetParameters()
-        method.Execute(*(sitk.SmoothingRecursiveGaussian(image, blur_mm) for image in (fixed, moving)))
-        stretches = np.linalg.svdvals(np.linalg.solve(task.start, _matrix(transform))[:3, :3])
-        if np.abs(np.log(stretches)).max() > np.log(MAX_STRETCH):
-            transform.SetParameters(before)
-    return _matrix(transform)
+        method.Execute(*(sitk.SmoothingRecursiveGaussian(image, blur) for image in (fixed, moving)))
+    return np.linalg.inv(to_units) @ _matrix(transform) @ to_units
 
 
 def register_with_elastix(task: Registration) -> Array:
