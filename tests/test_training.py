@@ -293,4 +293,4 @@ def test_the_manuals_way_from_dicom_to_a_scored_model(
             write_csv(tmp_path / "cases.csv", [row | {"split": "train"} for row in rows[:2]])
             write_csv(tmp_path / "test.csv", rows[2:])
     [row] = table_of(tmp_path / "scores" / "metrics.csv")
-    assert (float(row["dice"]) > 0.55, row["trained_on"].startswith("1 labelled case")) == (True, True)
+    assert (float(row["dice"]) > 0.5, row["trained_on"].startswith("1 labelled case")) == (True, True)

@@ -19,6 +19,8 @@ from thrombus.stroke.sampling import BoxCutter
 from thrombus.stroke.selection import BlobSelection
 
 DICE_LOST_PER_SLICE_MM = 0.1  # thick slices coarsen the mask after the network has seen it
+LARGEST_FAINT_MM3 = 600  # more than this, at raised odds, is a leak into the brain
+UNSURE_DICE = 0.45
 CLEAR_VIEW_VOXELS = 16  # both scans must reach this far round the point for "none found" to hold
 
 
@@ -45,12 +47,17 @@ class DynamicBoxInferer(Inferer):
     def __call__(self, inputs: Any, network: Any, *args: Any, **kwargs: Any) -> MetaTensor:
         case: StrokeCase = case_of(inputs)
         case.describe_model(network.card)
-        if case.atlas_point_mm is not None:
-            return self._record(case, *self._search(self.box, case, case.atlas_point_mm, network))
         # The locator's points are close enough to need no moving box, and a wrong one should find nothing.
         still = replace(self.box, moving=False)
+        if (point_mm := case.atlas_point_mm) is not None:
+            odds = self.confirmation.odds_to_try(case, case.candidates)
+            cutter, search, certainty = self._search(self.box, case, point_mm, network, odds)
+            if not search.mask.any():
+                self.confirmation.require_no_doubt(case)
+            return self._record(case, cutter, search, certainty)
         for candidate in self.confirmation.worth_trying(case):
-            cutter, search, certainty = self._search(still, case, candidate.atlas_mm, network)
+            odds = self.confirmation.odds_to_try(case, [candidate])
+            cutter, search, certainty = self._search(still, case, candidate.atlas_mm, network, odds)
             if self.confirmation.confirms(case, candidate, search.mask.sum() * cutter.voxel_mm**3):
                 case.settle_on(candidate)
                 return self._record(case, cutter, search, certainty)
@@ -58,16 +65,23 @@ class DynamicBoxInferer(Inferer):
         return as_tensor(np.zeros((1,) * 5, dtype=bool), case.scan.affine, case)
 
     def _search(
-        self, box: DynamicBox, case: StrokeCase, point_mm: Array, network: Any
+        self, box: DynamicBox, case: StrokeCase, point_mm: Array, network: Any, odds: Sequence[float]
     ) -> tuple[BoxCutter, Search, float]:
-        """Also returns how sure the network is of the mask."""
+        """With each factor on the odds in turn, until a clot shows. Also returns how sure the network is."""
         cutter, seen = self.cutter(scans=case.aligned, origin_mm=point_mm), dict[Box, Array]()
 
-        def segment(boxes: Sequence[Box]) -> list[Array]:
-            seen.update(zip(boxes, _probabilities(cutter, network, boxes), strict=True))
-            return [self.select(seen[box], box) for box in boxes]
+        def segment(factor: float, boxes: Sequence[Box]) -> list[Array]:
+            if new := [box for box in boxes if box not in seen]:
+                seen.update(zip(new, _probabilities(cutter, network, new), strict=True))
+            return [self.select(factor * seen[box] / (1 + (factor - 1) * seen[box]), box) for box in boxes]
 
-        search = box.search(segment)
+        search = box.search(partial(segment, odds[0]))
+        for factor in odds[1:]:
+            if search.mask.sum() < box.move_under_voxels:
+                lenient = replace(box, moving=False).search(partial(segment, factor))
+                search = (
+                    lenient if 0 < lenient.mask.sum() * cutter.voxel_mm**3 <= LARGEST_FAINT_MM3 else search
+                )
         return cutter, search, expected_dice(seen[search.box], search.mask)
 
     @staticmethod
@@ -82,6 +96,8 @@ class DynamicBoxInferer(Inferer):
             "box_voxel_mm": cutter.voxel_mm,
             "truncated": search.truncated,
         }
+        if search.mask.any() and certainty < UNSURE_DICE:
+            case.warnings.append("The clot is faint, so its outline and measurements are rough.")
         if search.truncated:
             case.warnings.append("The mask touches the last box, so its volume and length are lower bounds.")
         surroundings = Box((0, 0, 0), (1, 1, 1)).grown(CLEAR_VIEW_VOXELS, CLEAR_VIEW_VOXELS)

@@ -16,7 +16,7 @@ from thrombus.stroke.anatomy import TYPICAL_ARTERY_MM
 from thrombus.stroke.case import StrokeCase
 from thrombus.stroke.locator import locate
 
-MARKER_RADIUS_MM = 3
+MARKER_RADIUS_MM, NEAR_POINT_MM = 3, 15
 
 
 def search(case: StrokeCase, network: Any, count: int) -> None:
@@ -36,7 +36,7 @@ def search(case: StrokeCase, network: Any, count: int) -> None:
 
 
 class LocateOcclusion(CaseStep):
-    """Finds the best few candidates, unless the user gave a point."""
+    """Finds the best few candidates. If the user gave a point, only those near it are kept, as evidence."""
 
     stage = "locate"
 
@@ -51,6 +51,11 @@ class LocateOcclusion(CaseStep):
     def apply(self, case: StrokeCase) -> None:
         if case.atlas_point_mm is None:
             search(case, self.network, self.count)
+        else:
+            found = locate(case.aligned, self.network, self.count)
+            case.candidates = [
+                c for c in found if np.linalg.norm(c.atlas_mm - case.atlas_point_mm) <= NEAR_POINT_MM
+            ]
 
 
 class LocatorInferer(Inferer):

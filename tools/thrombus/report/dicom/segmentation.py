@@ -65,5 +65,8 @@ def segmentation(result: Result, sources: Sequence[Dataset]) -> hd.seg.Segmentat
         **placed,
         **new_series(900, "Thrombus"),
     )
+    used_bytes = -(-seg.NumberOfFrames * rows * columns // 8)
+    # highdicom pads with the character 0, whose set bits some readers take for voxels.
+    seg.PixelData = seg.PixelData[:used_bytes].ljust(len(seg.PixelData), b"\0")
     seg.ImageComments = " ".join(filter(None, (result.reason, provenance(result))))
     return seg
