@@ -42,9 +42,10 @@ def test_the_clot_is_found_on_its_side_and_measured(stroke_case, result):
     assert result.mask.shape == (1, *label.array.shape)
     assert dice(result.mask[0], label.array) > 0.55
     assert result.details["side"] == stroke_case.truth.facts["side"]
-    assert result.measurements["volume_mm3"] == pytest.approx(
-        label.array.sum() * label.grid.voxel_mm3, rel=0.6
-    )
+    voxels = result.thrombus.array > 0
+    assert result.measurements["volume_mm3"] == pytest.approx(voxels.sum() * label.grid.voxel_mm3, abs=0.01)
+    hu = stroke_case.truth.volumes["ncct"].array[voxels].mean()
+    assert result.measurements["density_hu"] == pytest.approx(hu, abs=0.01)
 
 
 def test_with_no_point_the_locator_finds_the_same_clot(stroke_case, result, stroke_result):
