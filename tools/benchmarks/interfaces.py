@@ -110,7 +110,6 @@ def time_hosts(folder: Path) -> None:
             label_s = timed(request, 3)[0]
         finally:
             server.kill()
-    own_s = timed(
-        lambda: thrombus.segment_stroke(*(folder / "head" / f"{n}.nii.gz" for n in ("ncct", "cta"))), 3
-    )[0]
+    ncct, cta = (folder / "head" / f"{name}.nii.gz" for name in ("ncct", "cta"))
+    own_s = timed(lambda: thrombus.segment_stroke(ncct, cta), 3)[0]
     print_ratio("A warm Label server against the Python function", label_s, own_s, "at most 1.5x")

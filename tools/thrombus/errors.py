@@ -29,6 +29,4 @@ def one_line(error: BaseException) -> str:
 
 def cause_of(error: BaseException | None) -> ThrombusError | None:
     """Our own error under the layers of RuntimeError that MONAI wraps it in, if there is one."""
-    while error and not isinstance(error, ThrombusError):
-        error = error.__cause__
-    return error
+    return error if error is None or isinstance(error, ThrombusError) else cause_of(error.__cause__)

@@ -68,7 +68,9 @@ def compare_visits(earlier: Visit, later: Visit, directory: Path) -> dict[str, C
     visits, offset_mm = (earlier, later), 0.0
     before_mm, after_mm = (visit.record["measurements"]["max_diameter_mm"] for visit in visits)
     diameter = _change(before_mm, after_mm, after_mm - before_mm, DIAMETER_LIMIT_MM)
-    to_later, correlation = match_spines(*(v.spine for v in visits), *(v.along("centres_mm") for v in visits))
+    to_later, correlation = match_spines(
+        earlier.spine, later.spine, earlier.along("centres_mm"), later.along("centres_mm")
+    )
     if to_later is None:
         volume = Change(
             reason="The two spines could not be matched. Check that both scans are of one patient."

@@ -62,7 +62,7 @@ def list_archive(source: Path, task: Task | None) -> Listing:
 
 def _patients(source: Path) -> Iterator[tuple[str, Path, AbstractContextManager[list[Stack]]]]:
     """Headers are held for one patient at a time. The order gives no name away."""
-    by_patient, litter, zips = defaultdict(list), defaultdict(list), []
+    by_patient, litter, zips = defaultdict[str, list[Path]](list), defaultdict[Path, list[Path]](list), []
     for file in files_in(source):
         if file.suffix.lower() == ".zip":
             zips.append(file)

@@ -93,6 +93,6 @@ def _outline(share: Array) -> str:
         return ""
     lines = contourpy.contour_generator(z=share, line_type="Separate").lines(0.5)
     return "".join(
-        "M" + " ".join(f"{x:.1f},{y:.1f}" for x, y in (np.vstack([line[::2], line[-1:]]) + 0.5).tolist())  # type: ignore[index,list-item]
+        "M" + " ".join(f"{x:.1f},{y:.1f}" for x, y in (np.vstack([line[::2], line[-1:]]) + 0.5).tolist())  # type: ignore[list-item]
         for line in lines
     )

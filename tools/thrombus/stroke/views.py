@@ -40,11 +40,11 @@ def box_distortion(rng: Generator, box: Grid) -> Array:
     """The atlas alignment is never exact, and real arteries run in directions that ours do not."""
     centre_mm = box.corners_mm.mean(axis=0)
     turn_deg = rng.normal(0, 40 if rng.random() < 0.25 else 7, 3)
-    scale = rng.uniform(0.9, 1.1, 3) * (rng.choice([-1, 1]), 1, 1)
+    scale = rng.uniform(0.9, 1.1, 3) * (int(rng.choice([-1, 1])), 1, 1)
     return pose(turn_deg, centre_mm, scale) @ pose((0, 0, 0), -centre_mm)
 
 
 def head_distortion(rng: Generator) -> Array:
     """Milder, since the locator relies on where things lie."""
-    scale = rng.uniform(0.92, 1.08, 3) * (rng.choice([-1, 1]), 1, 1)
+    scale = rng.uniform(0.92, 1.08, 3) * (int(rng.choice([-1, 1])), 1, 1)
     return pose(rng.normal(0, (4, 2, 2)), rng.normal(0, (1, 2, 2)), scale)

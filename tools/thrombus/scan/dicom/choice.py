@@ -125,9 +125,10 @@ def _vessels(stack: Stack, *, head: bool) -> float:
 def visits_of(stacks: Sequence[Stack]) -> list[list[Stack]]:
     visits: list[list[Stack]] = []
     for stack in sorted(stacks, key=lambda stack: str(stack.acquired)):
-        visit = next((visit for visit in visits if stack.of_one_visit_with(visit[0])), None)
-        visits += [] if visit else [visit := []]
-        visit.append(stack)
+        if visit := next((visit for visit in visits if stack.of_one_visit_with(visit[0])), None):
+            visit.append(stack)
+        else:
+            visits.append([stack])
     return visits
 
 
