@@ -10,6 +10,8 @@ from thrombus.stroke.case import StrokeCase
 from thrombus.stroke.display import stroke_display
 from thrombus.stroke.measurements import ClotMeasurements, measure_clot
 
+NEGATIVE_FACTOR = 0.5  # a clot that the networks miss leaves no doubt in their probabilities
+
 
 class CleanClot(Step):
     stage = "finish"
@@ -54,5 +56,7 @@ def report_clot(case: StrokeCase, mask: Array, *, measure: bool = True) -> Resul
         }
         if measure:
             measured = measure_clot(clot, case.scan, case.aligned_cta, case.aligned.from_atlas[0], site)
+    else:
+        case.certainty *= NEGATIVE_FACTOR
     values = vars(measured) if measure else {}
     return case.result(mask, values, searched=case.searched, display=stroke_display(case, clot))

@@ -70,7 +70,7 @@ class Stack:
         """Hospitals often file one visit's NCCT and CTA as two studies, so time decides where it can."""
         if self.acquired and other.acquired:
             return abs(self.acquired - other.acquired) < VISIT
-        return self.tag("StudyInstanceUID") == other.tag("StudyInstanceUID")
+        return any(self.tag(uid) == other.tag(uid) for uid in ("StudyInstanceUID", "SeriesInstanceUID"))
 
     @cached_property
     def extent_mm(self) -> float:
