@@ -2,6 +2,7 @@ import numpy as np
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
+from scipy import ndimage
 
 from thrombus.scan.grid import Grid
 from thrombus.simulate.abdomen.background import procedural_background
@@ -40,7 +41,11 @@ def test_the_tree_is_connected_and_the_clot_lies_on_its_side(seed):
 
 def test_a_clot_is_dense_on_ncct_and_the_point_is_on_it(stroke_case):
     ncct, label = stroke_case.truth.volumes["ncct"], stroke_case.truth.volumes["label"]
-    assert 40 < ncct.array[label.array > 0].mean() < 75
+    clot = label.array > 0
+    assert (
+        ncct.array[clot].mean()
+        > np.median(ncct.array[ndimage.binary_dilation(clot, iterations=4) & ~clot]) + 5
+    )
     assert np.linalg.norm(label.grid.to_world(np.argwhere(label.array)) - stroke_case.point, axis=1).min() < 1
 
 

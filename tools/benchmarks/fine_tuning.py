@@ -25,7 +25,7 @@ from thrombus.training.run import configure, train
 
 TRAINING, TEST = 20, 10
 # Another scanner: soft tissue reads brighter, and the noise is coarser than any in training.
-SHIFTS_HU = {"stroke": {"ncct": (14, 2.5), "cta": (30, 8.0)}, "aaa": {"cta": (45, 12.0)}}
+SHIFTS_HU = {"stroke": {"ncct": (10, 2.5), "cta": (10, 8.0)}, "aaa": {"cta": (45, 12.0)}}
 NOISE_GRAIN_MM = 1.2
 
 

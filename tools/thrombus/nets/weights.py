@@ -29,7 +29,8 @@ class DescribedNetwork(nn.Module):
 
     def __init__(self, card: Card | None = None) -> None:
         super().__init__()
-        self.register_buffer("card_json", torch.tensor(list(b"{}".ljust(CARD_BYTES)), dtype=torch.uint8))
+        empty = torch.tensor(list(b"{}".ljust(CARD_BYTES)), dtype=torch.uint8, device="cpu")
+        self.register_buffer("card_json", empty)
         blank = {"name": type(self).__name__, "version": "0", "trained_on": UNTRAINED, "settings": {}}
         self.describe(**blank | (card or {}))
         self.register_load_state_dict_pre_hook(_refuse_misfits)
@@ -37,7 +38,7 @@ class DescribedNetwork(nn.Module):
     def describe(self, **entries: Any) -> None:
         card = self.card | entries
         card["trained_on"] = shorten(card["trained_on"], LONGEST_PROVENANCE)
-        self.card_json.copy_(torch.tensor(list(json.dumps(card).encode().ljust(CARD_BYTES))))
+        self.card_json.copy_(torch.tensor(list(json.dumps(card).encode().ljust(CARD_BYTES)), device="cpu"))
 
     @property
     def card(self) -> Card:

@@ -23,7 +23,6 @@ def segmentation(result: Result, sources: Sequence[Dataset]) -> hd.seg.Segmentat
     assert mask
     assert scan
     columns, rows, slices = mask.array.shape
-    column_mm, row_mm, slice_mm = mask.grid.spacing_mm.round(6).tolist()
     marked = np.flatnonzero(mask.array.any(axis=(0, 1))).tolist()
     # highdicom passes several times over all that it is given, and stores every frame of an empty mask.
     start, stop = (marked[0], marked[-1] + 1) if marked else (slices // 2 - 1, slices // 2 + 1)
@@ -59,12 +58,14 @@ def segmentation(result: Result, sources: Sequence[Dataset]) -> hd.seg.Segmentat
         segment_descriptions=[segment],
         content_label="THROMBUS",
         content_description=shorten(f"Research use{trained_on}", LONG_STRING, placeholder=""),
-        # The source's own spacing tag is often wrong.
-        pixel_measures=hd.PixelMeasuresSequence([row_mm, column_mm], slice_mm, slice_mm),
         omit_empty_frames=bool(marked),
         **placed,
         **new_series(900, "Thrombus"),
     )
+    # highdicom copies the source's tag, which is often wrong.
+    measures = seg.SharedFunctionalGroupsSequence[0].PixelMeasuresSequence[0]
+    measures.SpacingBetweenSlices = round(float(mask.grid.spacing_mm[2]), 6)
+    measures.SliceThickness = measures.SliceThickness or measures.SpacingBetweenSlices
     used_bytes = -(-seg.NumberOfFrames * rows * columns // 8)
     # highdicom pads with the character 0, whose set bits some readers take for voxels.
     seg.PixelData = seg.PixelData[:used_bytes].ljust(len(seg.PixelData), b"\0")
