@@ -10,7 +10,7 @@ from pydicom.uid import generate_uid
 
 import thrombus
 from thrombus.datasets.cases import POINT_COLUMNS
-from thrombus.scan.grid import Volume
+from thrombus.scan.grid import Grid, Volume
 from thrombus.scan.resample import block_mean, resample
 from thrombus.simulate.abdomen.case import simulate_aaa
 from thrombus.simulate.case import SimulatedCase, case_rng
@@ -95,6 +95,8 @@ def stroke_study(stroke_case, tmp_path_factory):
     }
     ncct, cta = (block_mean(stroke_case.truth.volumes[name], np.array([1, 1, 2])) for name in ("ncct", "cta"))
     oblong = ncct.grid.rescaled((1, 1.2, 1))
+    # As on any scanner, rows fill whole bytes. GDCM reads junk from a SEG's last byte if they do not.
+    oblong = Grid((oblong.shape[0] // 8 * 8, *oblong.shape[1:]), oblong.affine)
     thick = block_mean(ncct, np.array([2, 2, 4]))
     series = {
         "Head 5 mm": thick,

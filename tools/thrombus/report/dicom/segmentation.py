@@ -66,8 +66,5 @@ def segmentation(result: Result, sources: Sequence[Dataset]) -> hd.seg.Segmentat
     measures = seg.SharedFunctionalGroupsSequence[0].PixelMeasuresSequence[0]
     measures.SpacingBetweenSlices = round(float(mask.grid.spacing_mm[2]), 6)
     measures.SliceThickness = measures.SliceThickness or measures.SpacingBetweenSlices
-    used_bytes = -(-seg.NumberOfFrames * rows * columns // 8)
-    # highdicom pads with the character 0, whose set bits some readers take for voxels.
-    seg.PixelData = seg.PixelData[:used_bytes].ljust(len(seg.PixelData), b"\0")
     seg.ImageComments = " ".join(filter(None, (result.reason, provenance(result))))
     return seg
