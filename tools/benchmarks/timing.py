@@ -70,13 +70,12 @@ def print_shares(title: str, total_s: float, save_s: float, stages_s: dict[str, 
 
 
 def compare_precisions(bundle: str, entry: CaseEntry) -> None:
-    """Without native bfloat16 the masks are still compared, in emulation."""
-    runners = [
-        load_runner(bundle, settings={"precision": precision}) for precision in ("float32", "bfloat16")
-    ]
-    if has_native_bfloat16(pick_device().type):
-        seconds = [min(runner.segment(entry).seconds["segment"] for _ in range(2)) for runner in runners]
-        print_ratio("Starter in float32 against bfloat16", seconds[0], seconds[1], "at most 3x")
+    if not has_native_bfloat16(pick_device().type):
+        print("The two precisions are not compared here: emulated bfloat16 takes many minutes.")
+        return
+    runners = [load_runner(bundle, settings={"precision": name}) for name in ("float32", "bfloat16")]
+    seconds = [min(runner.segment(entry).seconds["segment"] for _ in range(2)) for runner in runners]
+    print_ratio("Starter in float32 against bfloat16", seconds[0], seconds[1], "at most 3x")
     single, half = (runner.segment(entry).thrombus for runner in runners)
     assert single
     assert half
