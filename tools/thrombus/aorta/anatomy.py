@@ -6,7 +6,7 @@ from scipy import ndimage
 from thrombus.aorta.preprocessing import AortaCase
 from thrombus.errors import InconclusiveError
 from thrombus.scan.grid import AIR_HU, Array, Grid, Volume
-from thrombus.scan.resample import resample
+from thrombus.scan.resample import resample, sample
 
 MIN_AORTA_MM2 = 70  # a lumen 9.5 mm wide; the arteries of the neck and legs are narrower
 MIN_LUMEN_HU = 90  # unenhanced blood stays under 70
@@ -47,9 +47,9 @@ def abdominal_slices(case: AortaCase, lumen: Volume) -> Array:
     if _body_width_mm(source, centres_mm[len(levels) // 2]) < min(MIN_TRUNK_MM, field_mm - 10):
         raise InconclusiveError(f"{case.scan.source}: {NO_AORTA}")
     abdominal = np.zeros(grid.shape[2], dtype=bool)
-    for k, centre_mm in zip(levels, centres_mm, strict=True):
-        window = Grid.covering(centre_mm + np.transpose(LUNG_WINDOW_MM), 4.0)
-        abdominal[k] = (resample(source, window) < GAS_HU).mean() < MAX_LUNG_SHARE
+    window_mm = Grid.covering(np.transpose(LUNG_WINDOW_MM), 4.0).centres_mm.reshape(-1, 3)
+    gas = sample(source, centres_mm[:, None] + window_mm) < GAS_HU
+    abdominal[levels] = gas.mean(axis=1) < MAX_LUNG_SHARE
     length_mm = float(abdominal.sum() * grid.spacing_mm[2])
     case.details["abdominal_aorta_mm"] = round(length_mm, 1)
     if length_mm < MIN_ABDOMINAL_MM:

@@ -1,10 +1,9 @@
 """Running the network over a whole scan: plainly, and only where it matters."""
 
+import math
 from collections.abc import Sequence
-from itertools import pairwise
 from typing import Any
 
-import numpy as np
 import torch
 from monai.data import MetaTensor
 from monai.inferers import Inferer
@@ -12,19 +11,17 @@ from scipy import ndimage
 from torch import Tensor
 
 from thrombus.aorta.anatomy import NO_AORTA
-from thrombus.aorta.preprocessing import AortaCase, SliceStack
-from thrombus.aorta.slices import LUMEN, THROMBUS, to_channels
+from thrombus.aorta.preprocessing import AortaCase
+from thrombus.aorta.scouting import find_slabs
+from thrombus.aorta.slices import THROMBUS, SliceStack, to_channels
 from thrombus.box import Box
 from thrombus.errors import InconclusiveError
+from thrombus.nets.precision import device_of
 from thrombus.pipeline.case import as_tensor, case_of
+from thrombus.scan.grid import Array
 
-POOLING_PIXELS = 16  # crops start on this lattice, so that pooling sees them as it sees the whole slice
-SCOUT_STEP_MM = 20
-SCOUT_HALF_WIDTH_MM = 104  # from the middle of the body
-TISSUE_HU = -200
-MIN_LUMEN_MM2 = 30
-CONTEXT_MM = 36  # what the backbone is shown round the aorta
-BICLSTM_CONTEXT_PIXELS = 12  # more than its convolutions reach
+VOLUMETRIC_SCOUT_SLICES = 8  # on each side, since a 3D network cannot read a lone slice
+BICLSTM_MARGIN = 12  # pixels, which is more than its convolutions reach
 POINTING_PROBABILITY = 0.1  # the Bi-CLSTM runs wherever a thrombus map exceeds this
 EMPTY_LOGIT = -12.0
 BATCH_PIXELS = 200_000
@@ -51,10 +48,8 @@ class SliceInferer(Inferer):
         raise NotImplementedError
 
     def images(self, stack: SliceStack, box: Box, network: Any) -> Tensor:
-        channels = torch.from_numpy(
-            to_channels(stack.hu(box.region).transpose(2, 0, 1), self.windows_hu, self.grey_levels)
-        )
-        return channels.transpose(0, 1).to(next(network.parameters()).device)
+        channels = to_channels(stack.hu(box.region).transpose(2, 0, 1), self.windows_hu, self.grey_levels)
+        return torch.from_numpy(channels).transpose(0, 1).to(device_of(network))
 
 
 class PlainInferer(SliceInferer):
@@ -82,62 +77,27 @@ class TunedInferer(SliceInferer):
         slabs = self.scout(case.slices, network)
         if not slabs:
             raise InconclusiveError(f"{case.scan.source}: {NO_AORTA}")
-        outer = _union(slabs)
+        outer = Box.enclosing(slabs)
         images = self.images(case.slices, outer, network)
         logits = self.map_slabs(images, [outer] if network.volumetric else slabs, outer, network)
         pointed = self.pointed_at(logits, network.reach) if self.use_biclstm else []
         return outer, self.refine(images, logits, pointed, network)
 
     def scout(self, stack: SliceStack, network: Any) -> list[Box]:
-        """Boxes, one above the other, that hold whatever looks like aorta with room to spare."""
-        width, depth, count = stack.grid.shape
-        pixel_mm, _, slice_mm = stack.grid.spacing_mm
-        levels = np.unique(
-            np.linspace(0, count - 1, int(count * slice_mm / SCOUT_STEP_MM) + 2).round().astype(int)
-        )
-        marks: list[Box | None] = []
-        for level in levels:
-            whole = Box.between((0, 0, level), (width, depth, level + 1))
-            tissue = stack.hu(whole.region) > TISSUE_HU
-            if not tissue.any():
-                marks.append(None)
-                continue
-            body = Box.around(tissue).shifted(whole.start)
-            middle, half = np.nonzero(tissue)[0].mean(), SCOUT_HALF_WIDTH_MM / pixel_mm
-            cut = np.maximum([middle - half - body.start[0], body.stop[0] - middle - half], 0)
-            seen = _on_lattice(body.grown((-cut[0], 0, 0), (-cut[1], 0, 0)), stack)
-            found = (self._scout_maps(stack, seen, network) > 0).cpu().numpy()
-            blobs, _ = ndimage.label(found.any(axis=0))
-            lumen_mm2 = np.bincount(blobs[found[LUMEN]], minlength=blobs.max() + 1) * pixel_mm**2
-            aorta = (lumen_mm2 >= MIN_LUMEN_MM2)[blobs]
-            marks.append(Box.around(aorta[..., None]).shifted(seen.start) if aorta.any() else None)
-        slabs, margin = [], (round(CONTEXT_MM / pixel_mm),) * 2 + (0,)
-        for i, (start, stop) in enumerate(pairwise([*levels[:-1], count])):
-            # A scout that missed, at a stent's streaks say, borrows from the next ones along.
-            ends = marks[i : i + 2]
-            if near := [mark for mark in (ends if all(ends) else marks[max(i - 1, 0) : i + 3]) if mark]:
-                plane = _union(near).grown(margin, margin)
-                slabs.append(
-                    _on_lattice(Box.between((*plane.start[:2], start), (*plane.stop[:2], stop)), stack)
-                )
-        return slabs
+        reach = VOLUMETRIC_SCOUT_SLICES if network.volumetric else 0
 
-    def _scout_maps(self, stack: SliceStack, seen: Box, network: Any) -> Tensor:
-        depth = 8 if network.volumetric else 0  # a 3D network cannot read a lone slice
-        return network.maps(
-            self.images(stack, seen.grown((0, 0, depth), (0, 0, max(depth - 1, 0))), network)
-        )[depth]
+        def mark(box: Box) -> Array:
+            images = self.images(stack, box.grown((0, 0, reach), (0, 0, max(reach - 1, 0))), network)
+            return (network.maps(images)[reach] > 0).cpu().numpy()
+
+        return find_slabs(stack, mark)
 
     @staticmethod
     def map_slabs(images: Tensor, slabs: Sequence[Box], outer: Box, network: Any) -> Tensor:
         logits = images.new_full((len(images), 2, *images.shape[2:]), EMPTY_LOGIT)
         for slab in slabs:
             x, y, z = slab.within(outer)
-            size = (
-                slab.shape[2]
-                if network.volumetric
-                else max(1, BATCH_PIXELS // (slab.shape[0] * slab.shape[1]))
-            )
+            size = slab.shape[2] if network.volumetric else max(1, BATCH_PIXELS // math.prod(slab.shape[:2]))
             logits[z, :, x, y] = torch.cat([network.maps(batch) for batch in images[z, :, x, y].split(size)])
         return logits
 
@@ -148,11 +108,9 @@ class TunedInferer(SliceInferer):
         runs, _ = ndimage.label(ndimage.maximum_filter1d(pointed.any(axis=(0, 1)), 2 * reach + 1))
         boxes = []
         for (run,) in ndimage.find_objects(runs):
-            plane = Box.around(pointed[..., run].any(axis=2)).grown(
-                BICLSTM_CONTEXT_PIXELS, BICLSTM_CONTEXT_PIXELS
-            )
-            start, stop = np.maximum(plane.start, 0), np.minimum(plane.stop, pointed.shape[:2])
-            boxes.append(Box.between((*start, run.start), (*stop, run.stop)))
+            plane = Box.around(pointed[..., run].any(axis=2)).grown(BICLSTM_MARGIN, BICLSTM_MARGIN)
+            box = Box.between((*plane.start, run.start), (*plane.stop, run.stop))
+            boxes.append(box.clipped_to(pointed.shape))
         return boxes
 
     @staticmethod
@@ -160,24 +118,11 @@ class TunedInferer(SliceInferer):
         refined = logits.clone()
         for x, y, z in (box.region for box in boxes):
             read = _with_neighbours(z.start, z.stop, network.reach, len(images))
-            refined[z, :, x, y] = torch.cat(
-                list(network.refine(images[read, :, x, y], logits[read, :, x, y]))
-            )
+            batches = network.refine(images[read, :, x, y], logits[read, :, x, y])
+            refined[z, :, x, y] = torch.cat(list(batches))
         return refined
 
 
 def _with_neighbours(start: int, stop: int, reach: int, count: int) -> Tensor:
     """Slice numbers; past the ends of the scan, the end slice is repeated."""
     return torch.arange(start - reach, stop + reach).clamp(0, count - 1)
-
-
-def _union(boxes: Sequence[Box]) -> Box:
-    return Box.between(
-        np.min([box.start for box in boxes], axis=0), np.max([box.stop for box in boxes], axis=0)
-    )
-
-
-def _on_lattice(box: Box, stack: SliceStack) -> Box:
-    lattice = np.array([POOLING_PIXELS, POOLING_PIXELS, 1])
-    start = np.maximum(box.start, 0) // lattice * lattice
-    return Box.between(start, np.minimum(np.ceil(box.stop / lattice) * lattice, stack.grid.shape))

@@ -9,8 +9,9 @@ import numpy as np
 from numpy.random import Generator
 from scipy import ndimage
 
-from thrombus.aorta.preprocessing import AortaCase, ReadCta, SliceStack
-from thrombus.aorta.slices import LUMEN, LUMEN_HU, UNKNOWN, augmented_pixels, sample_slice, to_channels
+from thrombus.aorta.augmentation import augmented_pixels, sample_slice
+from thrombus.aorta.preprocessing import AortaCase, ReadCta
+from thrombus.aorta.slices import LUMEN, LUMEN_HU, UNKNOWN, SliceStack, to_channels
 from thrombus.datasets.cases import CaseEntry
 from thrombus.errors import InconclusiveError
 from thrombus.pipeline.bundle import AAA_BUNDLE, load_runner

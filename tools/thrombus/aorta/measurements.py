@@ -7,10 +7,11 @@ from scipy import ndimage
 
 from thrombus.aorta.profile import Profile
 from thrombus.report.quantities import Measured, Unmeasured
-from thrombus.scan.grid import Volume
+from thrombus.scan.grid import Array, Volume
 
 ANEURYSM_MM = 30  # the usual definition
 TOO_SHORT = Unmeasured("Too little of the aorta was outlined to find its direction.")
+NO_LUMEN = Unmeasured("There is no lumen.")
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -27,13 +28,12 @@ class SacMeasurements:
     density_hu: Measured
 
 
-def heights_mm(volume: Volume) -> np.ndarray:
+def heights_mm(volume: Volume) -> Array:
     """The S coordinate of every voxel, as an array that broadcasts."""
     axes = np.ogrid[tuple(slice(n) for n in volume.array.shape)]
     steps = volume.affine[2, :3]
-    return volume.affine[2, 3] + sum(
-        step * axis for step, axis in zip(steps, axes, strict=True) if abs(step) > 1e-6
-    )
+    rises_mm = (step * axis for step, axis in zip(steps, axes, strict=True) if abs(step) > 1e-6)
+    return volume.affine[2, 3] + sum(rises_mm)
 
 
 def sac_levels_mm(thrombus: Volume, aorta: Volume, profile: Profile | None) -> tuple[float, float]:
@@ -57,14 +57,12 @@ def measure_sac(
     )
     across: dict[str, Measured] = {}
     if profile:
-        widest, known = profile.diameter_mm.argmax(), profile.thickness_mm[np.isfinite(profile.thickness_mm)]
+        known_mm = profile.thickness_mm[np.isfinite(profile.thickness_mm)]
         across = {
-            "max_diameter_mm": profile.diameter_mm[widest],
-            "max_diameter_level_mm": profile.centres_mm[widest, 2],
+            "max_diameter_mm": profile.diameter_mm.max(),
+            "max_diameter_level_mm": profile.widest_mm[2],
             "axial_diameter_mm": profile.axial_diameter_mm.max(),
-            "max_thickness_mm": known.max() * bool(thrombus_mm3)
-            if len(known)
-            else Unmeasured("There is no lumen."),
+            "max_thickness_mm": known_mm.max() * bool(thrombus_mm3) if len(known_mm) else NO_LUMEN,
         }
     return SacMeasurements(
         **across,
@@ -73,5 +71,7 @@ def measure_sac(
         sac_volume_mm3=thrombus_mm3 + lumen_mm3,
         bottom_level_mm=levels_mm[0],
         top_level_mm=levels_mm[1],
-        density_hu=hu.array[thrombus.array].mean() if thrombus_mm3 else Unmeasured("There is no thrombus."),
+        density_hu=hu.array.mean(where=thrombus.array)
+        if thrombus_mm3
+        else Unmeasured("There is no thrombus."),
     )

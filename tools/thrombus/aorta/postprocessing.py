@@ -38,11 +38,7 @@ class KeepAorticThrombus(Step):
         case: AortaCase = case_of(data["pred"])
         maps = as_volume(data["pred"])
         aorta = find_aorta(case, Volume(maps.array[LUMEN] > 0.5, maps.affine), maps.array[THROMBUS] > 0.5)
-        region = Box.around(aorta).grown(2, 2)
-        x, y, z = (
-            slice(max(a, 0), min(b, n))
-            for a, b, n in zip(region.start, region.stop, aorta.shape, strict=True)
-        )
+        x, y, z = Box.around(aorta).grown(2, 2).clipped_to(aorta.shape).region
         probability = Volume(maps.array[THROMBUS], maps.affine).crop((x, y, z))
         lumen = aorta[x, y, z] & (maps.array[LUMEN, x, y, z] > 0.5)
         abdominal = abdominal_slices(case, probability.with_array(lumen))
@@ -58,9 +54,8 @@ class KeepAorticThrombus(Step):
             if label in touching and abdominal[place[2]].any() and holds_up:
                 kept[place] |= blob
         near = probability.array * ndimage.maximum_filter(kept, 3)  # its soft edge makes the outline smooth
-        case.certainty = expected_dice(
-            near if kept.any() else probability.array * ndimage.maximum_filter(lumen, (9, 9, 1)), kept
-        )
+        doubtful = near if kept.any() else probability.array * ndimage.maximum_filter(lumen, (9, 9, 1))
+        case.certainty = expected_dice(doubtful, kept)
         levels = np.flatnonzero(abdominal | kept.any(axis=(0, 1)))
         lumen[..., : levels[0]] = lumen[..., levels[-1] + 1 :] = False
         sac = near + maps.array[LUMEN, x, y, z] * ndimage.maximum_filter(lumen, (3, 3, 1))

@@ -2,31 +2,11 @@
 
 from dataclasses import dataclass, field
 
+from thrombus.aorta.slices import SliceStack
 from thrombus.errors import InputError
 from thrombus.pipeline.case import Case, CaseStep, Data, Step, as_scan, as_tensor
-from thrombus.scan.grid import AIR_HU, Array, Grid, Volume
-from thrombus.scan.resample import resample, shrink
 
 THICKEST_SLICE_MM = 5.05  # beyond this a thin or short thrombus can fall between slices
-
-
-@dataclass(frozen=True, slots=True)
-class SliceStack:
-    """Axial slices with square pixels. Only the parts that are asked for are ever resampled."""
-
-    source: Volume
-    grid: Grid
-
-    @classmethod
-    def of(cls, scan: Volume, *, pixel_mm: float, slice_mm: float) -> "SliceStack":
-        """Thin slices are averaged, and the step is a whole multiple or fraction of the scan's own."""
-        source = shrink(scan, (pixel_mm, pixel_mm, slice_mm))
-        own_mm = float(source.grid.spacing_mm[2])
-        step_mm = own_mm / max(1, round(own_mm / slice_mm))
-        return cls(source, Grid.covering(source.grid.corners_mm, (pixel_mm, pixel_mm, step_mm)))
-
-    def hu(self, region: tuple[slice, ...]) -> Array:
-        return resample(self.source, self.grid.crop(region), outside=AIR_HU)
 
 
 @dataclass(kw_only=True)

@@ -30,6 +30,11 @@ class Profile:
     thickness_mm: Array  # from the wall to the lumen, at most; NaN where there is no lumen
     axial_diameter_mm: Array  # on its own, coarser levels
 
+    @property
+    def widest_mm(self) -> Array:
+        """The centre of the plane with the largest diameter."""
+        return self.centres_mm[self.diameter_mm.argmax()]
+
 
 def profile_of(sac: Volume, lumen: Volume) -> Profile | None:
     """Of two masks or maps of shares. None if the sac is too short to have a direction."""
@@ -46,31 +51,30 @@ def profile_of(sac: Volume, lumen: Volume) -> Profile | None:
     line_mm = smooth_line(_past_end_caps(middles_mm, pixels), LINE_SIGMA_MM / STEP_MM[2])[::-1]
     distance_mm = np.arange(0, arc_lengths(line_mm)[-1])
     centres_mm = interpolate_line(distance_mm, arc_lengths(line_mm), line_mm)
-    radii_mm = np.arange(0, 2 * np.sqrt(pixels.max() / np.pi) + 5)
+    longest_ray_mm = int(2 * np.sqrt(pixels.max() / np.pi)) + 5
 
-    fan_mm = _fans(centres_mm, np.gradient(centres_mm, axis=0), radii_mm)
-    outline = _outline(sample(wall, fan_mm))
-    heights_mm = np.take_along_axis(fan_mm[..., 2], np.abs(outline).astype(int)[..., None], axis=2)[..., 0]
+    rays = _rays(np.gradient(centres_mm, axis=0))
+    outline = _outline(wall, centres_mm, rays, longest_ray_mm)
+    heights_mm = centres_mm[:, None, 2] + rays[..., 2] * np.floor(np.abs(outline))
     # A plane that leaves through the end of the scan shows only part of the wall.
     whole = (heights_mm.min(axis=1) >= middles_mm[0, 2]) & (heights_mm.max(axis=1) <= middles_mm[-1, 2])
     whole &= np.abs(outline).min(axis=1) > 0
     if whole.sum() < MIN_SLICES:
         return None
     outline = outline[whole]
-    lumen_share = sample(lumen, fan_mm[whole])
+    lumen_share = _inside_wall(lumen, centres_mm[whole], rays[whole], outline)
     thickness_mm = ndimage.median_filter(list(map(_thickness_mm, outline, lumen_share)), 3, mode="nearest")
     chords_mm, areas_mm2 = _longest_chords(outline), np.pi * (np.abs(outline) ** 2).mean(axis=1)
-    chords_mm = np.where(
-        _forking(outline, chords_mm, thickness_mm), 2 * np.sqrt(areas_mm2 / np.pi), chords_mm
-    )
-    upright = np.tile([0.0, 0.0, 1.0], (len(levels), 1))
+    forking = _forking(outline, chords_mm, thickness_mm)
+    chords_mm[forking] = 2 * np.sqrt(areas_mm2[forking] / np.pi)
+    axial_rays = _rays(np.tile([0.0, 0.0, 1.0], (len(levels), 1)))
     return Profile(
         centres_mm=centres_mm[whole],
         distance_mm=distance_mm[whole] - distance_mm[whole][0],
         diameter_mm=ndimage.gaussian_filter1d(chords_mm, 1.5, mode="nearest"),
         area_mm2=areas_mm2,
         thickness_mm=thickness_mm,
-        axial_diameter_mm=_longest_chords(_outline(sample(wall, _fans(middles_mm, upright, radii_mm)))),
+        axial_diameter_mm=_longest_chords(_outline(wall, middles_mm, axial_rays, longest_ray_mm)),
     )
 
 
@@ -98,24 +102,33 @@ def _past_end_caps(middles_mm: Array, pixels: Array) -> Array:
     return middles_mm
 
 
-def _fans(centres_mm: Array, normals: Array, radii_mm: Array) -> Array:
-    """Points (planes, rays, radii, 3)."""
+def _rays(normals: Array) -> Array:
+    """Unit vectors (planes, rays, 3) that fan out in each plane."""
     first = np.cross(normals, (0, 1, 0))
     second = np.cross(normals, first)
     u, v = (axis / np.linalg.norm(axis, axis=1, keepdims=True) for axis in (first, second))
-    directions = RAYS.real[:, None] * u[:, None] + RAYS.imag[:, None] * v[:, None]
-    return centres_mm[:, None, None] + directions[:, :, None] * radii_mm[:, None]
+    return RAYS.real[:, None] * u[:, None] + RAYS.imag[:, None] * v[:, None]
 
 
-def _outline(share: Array) -> Array:
-    """Where each ray first leaves, as x + iy in its plane. Samples are a millimetre apart."""
-    share[..., -1] = 0
-    out = np.argmax(share < 0.5, axis=2)
-    before, after = (
-        np.take_along_axis(share, i[..., None], axis=2)[..., 0] for i in (np.maximum(out - 1, 0), out)
-    )
-    radii_mm = np.where(out > 0, out - (0.5 - after) / np.maximum(before - after, 1e-6), 0)
+def _outline(wall: Volume, centres_mm: Array, rays: Array, longest_mm: int) -> Array:
+    """Where each ray first leaves, as x + iy in its plane. Each is followed only that far."""
+    shares = np.repeat(sample(wall, centres_mm)[:, None], len(RAYS), axis=1)
+    radii_mm = np.zeros(shares.shape)
+    for radius_mm in range(1, longest_mm + 1):
+        inside = np.nonzero(shares >= 0.5)
+        before = shares[inside]
+        after = shares[inside] = sample(wall, centres_mm[inside[0]] + radius_mm * rays[inside])
+        radii_mm[inside] = radius_mm - np.maximum(0.5 - after, 0) / np.maximum(before - after, 1e-6)
     return RAYS * ndimage.gaussian_filter1d(radii_mm, 0.8, axis=1, mode="wrap")
+
+
+def _inside_wall(share: Volume, centres_mm: Array, rays: Array, outline: Array) -> Array:
+    """Samples (planes, rays, radii) a millimetre apart, and zero from just beyond the outline."""
+    reach_mm = np.abs(outline) + WALL_MM
+    samples = np.zeros((*outline.shape, int(reach_mm.max()) + 2), dtype=np.float32)
+    plane, ray, radius_mm = np.nonzero(np.arange(samples.shape[2]) <= reach_mm[..., None])
+    samples[plane, ray, radius_mm] = sample(share, centres_mm[plane] + radius_mm[:, None] * rays[plane, ray])
+    return samples
 
 
 def _longest_chords(outline: Array) -> Array:

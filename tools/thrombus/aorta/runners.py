@@ -8,6 +8,7 @@ from thrombus.pipeline.bundle import AAA_BUNDLE, load_runner
 from thrombus.pipeline.case import as_volume, case_of
 from thrombus.pipeline.runner import Attempt, CaseRunner, Runner
 from thrombus.report.result import Result
+from thrombus.scan.grid import Volume
 from thrombus.scan.labels import load_label
 
 
@@ -27,7 +28,7 @@ class SacMeasurer(Runner):
         grid = case.scan.grid
         with attempt.timing("measure"):
             if entry.lumen:
-                lumen = load_label(entry.lumen, grid).array
+                lumen: Volume | None = load_label(entry.lumen, grid)
             else:
                 maps = as_volume(attempt.data["pred"])
                 thrombus, sac = maps.array
@@ -36,5 +37,5 @@ class SacMeasurer(Runner):
                     "The lumen is model-labelled. Give a lumen mask to measure only your own."
                 )
             case.model, case.certainty = None, 1
-            drawn = load_label(entry.drawn, grid, entry.label_value).array.view("uint8")
+            drawn = load_label(entry.drawn, grid, entry.label_value)
             return report_sac(case, drawn, lumen, "only the given mask, which is empty")

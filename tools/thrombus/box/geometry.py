@@ -1,5 +1,6 @@
 """Boxes of whole voxels. The third axis runs towards the head."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any, Self
 
@@ -29,6 +30,11 @@ class Box:
             mask = mask[(slice(None),) * axis + (slice(used[axis][0], used[axis][-1] + 1),)]
         return cls.between(*np.transpose([(used[axis][0], used[axis][-1] + 1) for axis in sorted(used)]))
 
+    @classmethod
+    def enclosing(cls, boxes: Sequence["Box"]) -> Self:
+        starts, stops = [box.start for box in boxes], [box.stop for box in boxes]
+        return cls.between(np.min(starts, axis=0), np.max(stops, axis=0))
+
     @property
     def shape(self) -> tuple[int, ...]:
         return tuple(stop - start for start, stop in zip(self.start, self.stop, strict=True))
@@ -42,6 +48,10 @@ class Box:
 
     def shifted(self, offset: Any) -> Self:
         return self.grown(np.negative(offset), offset)
+
+    def clipped_to(self, shape: Sequence[int]) -> Self:
+        """The part of this box that lies in an array of that shape."""
+        return self.between(np.maximum(self.start, 0), np.minimum(self.stop, shape))
 
     def padded_to(self, multiple: int) -> Self:
         """The nearest larger box whose sides a U-Net accepts.

@@ -17,6 +17,10 @@ def pick_device(name: str | torch.device | None = None) -> torch.device:
         raise InputError(f"device {name}: {one_line(error)}. Use cpu, or leave the device out.") from error
 
 
+def device_of(network: torch.nn.Module) -> torch.device:
+    return next(network.parameters()).device
+
+
 @cache
 def has_native_bfloat16(device_type: str) -> bool:
     """Emulated bfloat16 is many times slower than float32, so only hardware support counts."""

@@ -14,6 +14,7 @@ if TYPE_CHECKING:
 type Array = NDArray[Any]
 
 AIR_HU = -1024
+SAME_GRID_MM = 1e-3  # files store an affine in single precision
 LPS_TO_RAS = np.diag([-1.0, -1.0, 1.0, 1.0])
 
 
@@ -46,6 +47,11 @@ class Grid:
         """The centres of the eight corner voxels."""
         return self.to_world(list(product(*((0, n - 1) for n in self.shape))))
 
+    @property
+    def centres_mm(self) -> Array:
+        """Of every voxel, shaped (X, Y, Z, 3)."""
+        return self.to_world(np.moveaxis(np.indices(self.shape), 0, -1))
+
     def to_world(self, index: ArrayLike) -> Array:
         return apply_affine(self.affine, index)
 
@@ -64,6 +70,14 @@ class Grid:
         """The grid of `array[region]`. The region may reach outside this grid."""
         shift = from_matvec(np.eye(3), [part.start for part in region])
         return type(self)(tuple(int(part.stop - part.start) for part in region), self.affine @ shift)
+
+    def region_of(self, part: "Grid") -> tuple[slice, ...]:
+        """The reverse of `crop`."""
+        start = np.rint(self.to_index(part.affine[:3, 3])).astype(int).tolist()
+        return tuple(slice(first, first + n) for first, n in zip(start, part.shape, strict=True))
+
+    def matches(self, other: "Grid") -> bool:
+        return self.shape == other.shape and np.allclose(self.affine, other.affine, atol=SAME_GRID_MM)
 
     def region_around(self, points_mm: Array, margin_voxels: int = 1) -> tuple[slice, ...]:
         """The part of this grid that encloses the points; empty if they lie outside it."""

@@ -61,7 +61,16 @@ def shrink(volume: Volume, spacing_mm: float | tuple[float, ...]) -> Volume:
 def tight(mask: Volume, margin_voxels: int = 1) -> Volume:
     """The part of a mask round what it marks, which must be something."""
     box = Box.around(mask.array).grown(margin_voxels, margin_voxels)
-    return mask.crop(Box.between(np.maximum(box.start, 0), np.minimum(box.stop, mask.array.shape)).region)
+    return mask.crop(box.clipped_to(mask.array.shape).region)
+
+
+def uncropped(mask: Volume | None, whole: Grid) -> Array:
+    """A mask on the lattice of `whole`, in its place there as uint8. Memory away from it stays untouched."""
+    array = np.zeros(whole.shape, dtype=np.uint8, order="F")
+    if mask and mask.array.any():
+        part = tight(mask, 0)
+        array[whole.region_of(part.grid)] = part.array
+    return array
 
 
 def points_of(mask: Volume) -> Array:

@@ -11,6 +11,7 @@ from monai.data import MetaTensor
 from monai.inferers import Inferer
 
 from thrombus.box import Box, DynamicBox, Search
+from thrombus.nets.precision import device_of
 from thrombus.pipeline.case import as_tensor, case_of, expected_dice
 from thrombus.scan.grid import Array
 from thrombus.stroke.case import StrokeCase
@@ -109,7 +110,7 @@ class DynamicBoxInferer(Inferer):
 
 def _probabilities(cutter: BoxCutter, network: torch.nn.Module, boxes: Sequence[Box]) -> list[Array]:
     padded, images = zip(*map(cutter.padded_input, boxes), strict=True)
-    batch = torch.from_numpy(np.stack(images)).to(next(network.parameters()).device)
+    batch = torch.from_numpy(np.stack(images)).to(device_of(network))
     # On a CPU a batch is no quicker, and at paper size it takes gigabytes.
     with torch.inference_mode():
         logits = torch.cat([network(part) for part in batch.split(1 if batch.is_cpu else len(batch))])

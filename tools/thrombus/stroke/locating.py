@@ -73,7 +73,5 @@ class LocatorInferer(Inferer):
         case.settle_on(case.candidates[0])
         centre_mm = case.aligned.to_ncct(case.candidates[0].atlas_mm)
         grid = Grid.covering(centre_mm + np.array([[-1], [1]]) * MARKER_RADIUS_MM, 0.5)
-        offsets_mm = grid.to_world(np.moveaxis(np.indices(grid.shape), 0, -1)) - centre_mm
-        return as_tensor(
-            (np.linalg.norm(offsets_mm, axis=-1) <= MARKER_RADIUS_MM)[None, None], grid.affine, case
-        )
+        ball = np.linalg.norm(grid.centres_mm - centre_mm, axis=-1) <= MARKER_RADIUS_MM
+        return as_tensor(ball[None, None], grid.affine, case)

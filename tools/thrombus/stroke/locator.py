@@ -8,6 +8,7 @@ import numpy as np
 import torch
 from nibabel.affines import from_matvec
 
+from thrombus.nets.precision import device_of
 from thrombus.scan.grid import Array, Grid, Volume
 from thrombus.scan.resample import block_mean, shrink
 from thrombus.stroke.anatomy import side_of
@@ -16,7 +17,7 @@ from thrombus.stroke.sampling import AlignedScans
 # The intracranial ICA, M1 and M2 of both sides, in atlas millimetres. It is symmetric about the midline.
 SEARCH_GRID = Grid((128, 64, 72), from_matvec(np.eye(3), [-63.5, -31.5, -51.5]))
 ANSWER_GRID = SEARCH_GRID.rescaled((2, 2, 2))
-ANSWER_MM = ANSWER_GRID.to_world(np.moveaxis(np.indices(ANSWER_GRID.shape), 0, -1)).astype(np.float32)
+ANSWER_MM = ANSWER_GRID.centres_mm.astype(np.float32)
 SITES = ("ICA-T", "M1", "M2")
 POINT, CLOT, FIRST_SITE = range(3)  # the channels of the answer
 POINT_SIGMA_MM = 2.0
@@ -94,4 +95,4 @@ def read_candidates(logits: torch.Tensor, count: int) -> list[Candidate]:
 def locate(aligned: AlignedScans, network: Any, count: int) -> list[Candidate]:
     image = torch.from_numpy(locator_input(aligned, network.card["settings"]["windows_hu"]))
     with torch.inference_mode():
-        return read_candidates(network(image[None].to(next(network.parameters()).device)), count)
+        return read_candidates(network(image[None].to(device_of(network))), count)

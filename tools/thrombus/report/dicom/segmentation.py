@@ -2,7 +2,6 @@
 
 from collections.abc import Sequence
 from textwrap import shorten
-from typing import Any
 
 import highdicom as hd
 import numpy as np
@@ -27,15 +26,8 @@ def segmentation(result: Result, sources: Sequence[Dataset]) -> hd.seg.Segmentat
     # highdicom passes several times over all that it is given, and stores every frame of an empty mask.
     start, stop = (marked[0], marked[-1] + 1) if marked else (slices // 2 - 1, slices // 2 + 1)
     part = mask.crop(np.s_[0:columns, 0:rows, start:stop])
-    if scan.resampled or len(sources) != slices:
-        volume = hd.Volume(part.array.T, (LPS_TO_RAS @ part.affine)[:, [2, 1, 0, 3]], "PATIENT")
-        placed: dict[str, Any] = {"source_images": sources, "pixel_array": volume}
-    else:
-        placed = {
-            "source_images": sources[start:stop],
-            "further_source_images": [*sources[:start], *sources[stop:]] or None,
-            "pixel_array": part.array.T,
-        }
+    on_source_slices = not scan.resampled and len(sources) == slices
+    regular = hd.Volume(part.array.T, (LPS_TO_RAS @ part.affine)[:, [2, 1, 0, 3]], "PATIENT")
     algorithm = hd.AlgorithmIdentificationSequence(
         name=result.model["name"] if result.model else PRODUCT,
         family=codes.DCM.ArtificialIntelligence,
@@ -59,12 +51,24 @@ def segmentation(result: Result, sources: Sequence[Dataset]) -> hd.seg.Segmentat
         content_label="THROMBUS",
         content_description=shorten(f"Research use{trained_on}", LONG_STRING, placeholder=""),
         omit_empty_frames=bool(marked),
-        **placed,
+        source_images=sources[start:stop] if on_source_slices else sources,
+        pixel_array=part.array.T if on_source_slices else regular,
         **new_series(900, "Thrombus"),
     )
+    if on_source_slices:
+        _refer_to_all(seg, sources)
     # highdicom copies the source's tag, which is often wrong.
     measures = seg.SharedFunctionalGroupsSequence[0].PixelMeasuresSequence[0]
     measures.SpacingBetweenSlices = round(float(mask.grid.spacing_mm[2]), 6)
     measures.SliceThickness = measures.SliceThickness or measures.SpacingBetweenSlices
     seg.ImageComments = " ".join(filter(None, (result.reason, provenance(result))))
     return seg
+
+
+def _refer_to_all(seg: Dataset, sources: Sequence[Dataset]) -> None:
+    """What `further_source_images` does, less a search of the standard for each of them."""
+    references = [Dataset() for _ in sources]
+    for reference, image in zip(references, sources, strict=True):
+        reference.ReferencedSOPClassUID = image.SOPClassUID
+        reference.ReferencedSOPInstanceUID = image.SOPInstanceUID
+    seg.SourceImageSequence = seg.ReferencedSeriesSequence[0].ReferencedInstanceSequence = references

@@ -8,7 +8,8 @@ from typing import Any
 import numpy as np
 from numpy.random import Generator
 
-from thrombus.aorta.slices import augmented_pixels, to_channels
+from thrombus.aorta.augmentation import augmented_pixels
+from thrombus.aorta.slices import to_channels
 from thrombus.scan.grid import Array
 from thrombus.simulate.abdomen.background import AbdomenBackground, procedural_background, real_backgrounds
 from thrombus.simulate.abdomen.patient import AbdomenPatient, rescan

@@ -4,7 +4,8 @@ import numpy as np
 from numpy.random import Generator
 from scipy import ndimage
 
-from thrombus.aorta.slices import UNKNOWN, sample_slice
+from thrombus.aorta.augmentation import sample_slice
+from thrombus.aorta.slices import UNKNOWN
 from thrombus.scan.grid import Array
 from thrombus.simulate.abdomen.background import AbdomenBackground
 from thrombus.simulate.abdomen.contents import Contents, Neighbour, blend, within
