@@ -40,4 +40,4 @@ lint: setup
 	$(BIN)/mypy tools/thrombus tools/benchmarks bundles
 
 bench: setup
-	$(BIN)/python -u tools/benchmarks/speed.py
+	$(BIN)/python -u tools/benchmarks/speed.py $(PARTS)

@@ -11,7 +11,7 @@ from nibabel.orientations import apply_orientation, inv_ornt_aff
 from typer.testing import CliRunner
 
 from thrombus.cli.main import app
-from thrombus.pipeline.bundle import find_bundle
+from thrombus.pipeline.catalogue import find_bundle
 from thrombus.report.tables import write_csv
 from thrombus.scan.grid import Volume
 

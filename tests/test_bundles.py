@@ -5,7 +5,7 @@ import pytest
 from helpers import AAA, LOCATOR, STROKE, STROKES
 from monai.bundle import ConfigWorkflow, verify_metadata, verify_net_in_out
 
-from thrombus.pipeline.bundle import find_bundle
+from thrombus.pipeline.catalogue import find_bundle
 
 
 @pytest.fixture(params=[*STROKES, LOCATOR, AAA])

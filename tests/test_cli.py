@@ -4,7 +4,7 @@ import subprocess
 import sys
 
 import pytest
-from helpers import AAA, bundle_run, run
+from helpers import AAA, bundle_run, run, table_of
 
 from thrombus.datasets.cases import read_cases
 from thrombus.report.tables import write_csv
@@ -51,6 +51,19 @@ def test_bad_input_gets_one_line_a_failed_result_and_no_mask(tmp_path, options, 
     [line] = command.stderr.splitlines()
     assert (command.exit_code, bool(re.search(message, line))) == (1, True), line
     assert_failed_without_a_mask(tmp_path / "out" / "broken")
+
+
+@pytest.mark.parametrize(
+    ("arguments", "cause"),
+    [(["aaa", "absent.nii"], "no such file"), (["stroke", "--ncct", ".", "--model", "ad"], "no such bundle")],
+)
+def test_a_slip_of_the_keys_is_refused_without_waiting_for_torch(tmp_path, arguments, cause):
+    command = [sys.executable, "-X", "importtime", "-m", "thrombus", *arguments, "-o", "out"]
+    ended = subprocess.run(command, cwd=tmp_path, capture_output=True, text=True, check=False)
+    assert (ended.returncode, cause in ended.stderr) == (1, True)
+    assert not re.search(r"\| +torch$", ended.stderr, re.MULTILINE)
+    [row] = table_of(tmp_path / "out" / "results.csv")
+    assert_failed_without_a_mask(tmp_path / "out" / row["case"])
 
 
 def test_bad_input_under_monai_bundle_run(tmp_path):

@@ -23,7 +23,8 @@ from monai.bundle import verify_metadata
 from packaging.requirements import Requirement
 
 from thrombus.nets.weights import save_weights
-from thrombus.pipeline.bundle import build, find_bundle, parse_config
+from thrombus.pipeline.bundle import build, parse_config
+from thrombus.pipeline.catalogue import find_bundle
 from thrombus.report.tables import write_csv
 from thrombus.scan.grid import Volume
 from thrombus.scan.labels import load_label

@@ -8,10 +8,11 @@ from thrombus import InputError
 from thrombus.bundles.aaa_thrombus_biclstm.scripts.losses import FocalDiceLoss
 from thrombus.bundles.aaa_thrombus_biclstm.scripts.network import BiClstmNetwork
 from thrombus.bundles.stroke_thrombus_weighted_sum.scripts.network import PerChannelSum, WeightedSumUNet
+from thrombus.nets.conv3d import Conv3d
 from thrombus.nets.convlstm import ConvLstm
-from thrombus.nets.fusion_unet import Conv3d
 from thrombus.nets.weights import save_weights
-from thrombus.pipeline.bundle import find_bundle, load_runner, parse_config
+from thrombus.pipeline.bundle import load_runner, parse_config
+from thrombus.pipeline.catalogue import find_bundle
 from thrombus.training.muon import orthogonalise
 
 

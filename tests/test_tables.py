@@ -5,7 +5,7 @@ import pytest
 from helpers import TINY_STROKE, dice, listed, options, record_of, run, table_of
 
 from thrombus.nets.weights import read_weights
-from thrombus.pipeline.bundle import find_bundle
+from thrombus.pipeline.catalogue import find_bundle
 from thrombus.report.tables import write_csv
 
 

@@ -9,7 +9,8 @@ from typing import Any
 
 import torch
 
-from thrombus.pipeline.bundle import AAA_BUNDLE, build
+from thrombus.pipeline.bundle import build
+from thrombus.pipeline.catalogue import AAA_BUNDLE
 from thrombus.training.batches import Batches, Draw
 from thrombus.training.run import configure, train
 from thrombus.training.validation import PooledDice

@@ -6,23 +6,24 @@ from typing import Any
 import SimpleITK as sitk
 import torch
 from nnunet import nnunet_s
-from scans import SERIES
+from scans import Input
 from timing import compare_precisions, dice, in_fresh_process, print_ratio, print_shares, timed
 
 import thrombus
 from thrombus.aorta.inferer import PlainInferer, TunedInferer
 from thrombus.box import Box
-from thrombus.datasets.cases import CaseEntry, single_case
-from thrombus.pipeline.bundle import AAA_BUNDLE, load_runner, parse_config
-from thrombus.pipeline.case import case_of
+from thrombus.datasets.cases import single_case
+from thrombus.nets.tensors import case_of
+from thrombus.pipeline.bundle import load_runner, parse_config
+from thrombus.pipeline.catalogue import AAA_BUNDLE
 from thrombus.scan.read import load_scan
 
 
 def segment_series(folder: Path) -> tuple[float, float, dict[str, float]]:
-    thrombus.segment_aaa(folder).save(folder.parent / "results")
+    thrombus.segment_aaa(folder).save(results := folder.parents[2] / "results")
     seconds, result = timed(lambda: thrombus.segment_aaa(folder), repeats=3)
     assert result.status == "thrombus", result.reason
-    return seconds, timed(lambda: result.save(folder.parent / "results"))[0], result.seconds
+    return seconds, timed(lambda: result.save(results), 3)[0], result.seconds
 
 
 def read_with_simpleitk(folder: Path) -> sitk.Image:
@@ -72,7 +73,8 @@ def compare_at_paper_size(path: Path) -> None:
 
 
 @torch.inference_mode()
-def time_aneurysm(entry: CaseEntry, series: Path) -> None:
+def time_aneurysm(small: Input, large: Input) -> None:
+    entry, series = small.entry, large.study / "cta"
     assert entry.cta
     (ours_s, save_s, stages_s), memory = in_fresh_process(segment_series, series)
     print(f"600-slice series, seconds: {stages_s}; peak memory {memory} (target: 4 GB)")
@@ -80,7 +82,7 @@ def time_aneurysm(entry: CaseEntry, series: Path) -> None:
     reading_s = timed(lambda: read_with_simpleitk(series), 3)[0]
     print_ratio("Segmenting it against SimpleITK reading it", ours_s, reading_s, "at most 4x")
     print_ratio("SimpleITK's reader against ours", reading_s, timed(lambda: load_scan(series), 3)[0], "1x")
-    print_ratio("nnU-Net against ours", nnunet_s(SERIES.shape), ours_s, "20x")
+    print_ratio("nnU-Net against ours", nnunet_s(large.shape), ours_s, "20x")
     compare_at_starter_size(entry.cta)
     compare_at_paper_size(entry.cta)
     compare_precisions(AAA_BUNDLE, entry)

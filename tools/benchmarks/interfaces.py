@@ -1,115 +1,63 @@
-"""Every interface and command, as whole processes."""
+"""Inference through Python, the command line and `monai.bundle run`: one case, and a cohort."""
 
-import shutil
-import socket
-import subprocess
-import sys
-import time
-from dataclasses import replace
+from functools import partial
 from pathlib import Path
-from typing import Any
-from urllib.error import URLError
-from urllib.request import ProxyHandler, build_opener
 
-from timing import print_ratio, timed
+from processes import bundle_run_s, command_s, import_monai_s
+from scans import Input
+from timing import dice, print_ratio, timed
 
 import thrombus
-from thrombus.datasets.cases import CaseEntry
-from thrombus.evaluation.cases import score_case
-from thrombus.pipeline.bundle import find_bundle, load_runner
-from thrombus.pipeline.cohort import run_cohort
+from thrombus.report.folder import MASK_FILE
+from thrombus.scan.labels import load_label
 
-ROOT = Path(__file__).parents[2]
 COHORT = 20
 
 
-def python_s(*arguments: Any, environment: str | None = None) -> float:
-    python = ROOT / environment / "bin" / "python" if environment else sys.executable
-    return timed(lambda: subprocess.run([python, *map(str, arguments)], capture_output=True, check=True))[0]
-
-
-def command_s(*arguments: Any) -> float:
-    return python_s("-m", "thrombus", *arguments)
-
-
-def time_inference(bundle: str, entry: CaseEntry, folder: Path) -> None:
-    runner, root = load_runner(bundle), find_bundle(bundle)
-    runner.segment(entry).save(folder / "warm")
-    warm_s = timed(lambda: runner.segment(entry).save(folder / "warm"), 3)[0]
-    import_s = min(python_s("-c", "import monai") for _ in range(2))
-    scans = ["--ncct", entry.ncct, "--cta", entry.cta] if entry.ncct else ["--cta", entry.cta]
-    config = ["--bundle_root", root, "--config_file", root / "configs" / "inference.json"]
-    processes = {
-        "command line": command_s(
-            *(["stroke", *scans] if entry.ncct else ["aaa", entry.cta]), "-o", folder / "cli"
-        ),
-        "monai.bundle run": python_s(
-            "-m", "monai.bundle", "run", *config, *scans, "--output_dir", folder / "run"
-        ),
-    }
-    for name, seconds in processes.items():
-        print_ratio(f"{bundle}, {name} against import plus warm", seconds, import_s + warm_s, "at most 1.15x")
-    print_ratio("import monai against thrombus --help", import_s, command_s("--help"), "10x")
-    copies = [replace(entry, name=f"{entry.name}{number}") for number in range(COHORT)]
-    cohort_s = timed(lambda: run_cohort(runner, copies, folder / "cohort"))[0] / COHORT
-    print_ratio(f"{bundle}, one warm case against each of a cohort", warm_s, cohort_s, "1x")
-    print_ratio(
-        f"{bundle}, segmenting against scoring",
-        warm_s,
-        timed(lambda: score_case(folder / "warm", entry))[0],
-        "1x",
+def segment(given: Input, *, dicom: bool = False) -> thrombus.Result:
+    ncct, cta = (given.study, given.study) if dicom else (given.entry.ncct, given.entry.cta)
+    assert cta
+    return (
+        thrombus.segment_stroke(ncct, cta) if ncct and given.task == "stroke" else thrombus.segment_aaa(cta)
     )
 
 
-def time_commands(folder: Path) -> None:
-    shutil.copytree(folder / "series", folder / "archive" / "patient")
-    commands = {
-        "import, 600 slices": ["import", folder / "archive", "-o", folder / "imported.csv"],
-        "check, one head": ["check", folder / "head.csv"],
-        "simulate, one head": ["simulate", "stroke", "-o", folder / "one_head"],
-        "simulate, one abdomen": ["simulate", "aaa", "-o", folder / "one_abdomen"],
-        "compare, two results": ["compare", *[folder / "warm" / "abdomen"] * 2, "-o", folder / "compared"],
-        "export for Deploy": ["export", "aaa", "--deploy", "-o", folder],
+def require_same_mask(mask: Path, result: thrombus.Result) -> None:
+    assert result.thrombus
+    assert dice(load_label(mask).array, result.thrombus.array) >= 0.99, mask
+
+
+def time_inference(given: Input) -> None:
+    entry, folder, result = given.entry, given.folder, segment(given)
+    warm_s = timed(lambda: segment(given).save(folder / "python"), 3)[0]
+    print(f"{given}, Python, warm, with the report: {warm_s:.2f} s")
+    scans = ["--ncct", entry.ncct, "--cta", entry.cta] if entry.ncct else ["--cta", entry.cta]
+    processes = {
+        "command line": partial(command_s, given.task, *(scans if entry.ncct else [entry.cta]), "-o"),
+        "monai.bundle run": partial(bundle_run_s, given.bundle, "inference", *scans, "--output_dir"),
     }
-    for name, arguments in commands.items():
-        print(f"thrombus {name}: {command_s(*arguments):.1f} s")
+    for name, process_s in processes.items():
+        seconds = process_s(folder / name)
+        print_ratio(
+            f"{given}, {name} against import plus warm", seconds, import_monai_s() + warm_s, "at most 1.15x"
+        )
+        require_same_mask(next((folder / name).glob(f"*/{MASK_FILE}")), result)
+    cases = given.repeated(COHORT)
+    each_s = command_s(given.task, "--cases", cases, "-o", folder / "cohort") / COHORT
+    print_ratio(
+        f"{given}, each of a cohort, start-up included, against one warm", each_s, warm_s, "at most 1x"
+    )
+    scoring_s = command_s("evaluate", folder / "cohort", "--cases", cases, "-o", folder / "scores") / COHORT
+    print(f"{given}, evaluate, each of that cohort: {scoring_s:.2f} s")
 
 
-def time_hosts(folder: Path) -> None:
-    if not all((ROOT / name / "installed").exists() for name in (".venv-label", ".venv-deploy")):
-        print("MONAI Label and Deploy are timed once make test-hosts has set them up.")
-        return
-    deploy = [folder / "aaa_thrombus_biclstm_deploy", "-i", folder / "series", "-o", folder / "deployed"]
-    print(f"MONAI Deploy, 600 slices: {python_s(*deploy, environment='.venv-deploy'):.1f} s")
-    command_s("label", "prepare", folder / "head.csv", "-o", folder / "studies")
-    with socket.create_server(("127.0.0.1", 0)) as free:
-        port = free.getsockname()[1]
-    serve = [
-        ROOT / ".venv-label" / "bin" / "thrombus",
-        "label",
-        "serve",
-        folder / "studies",
-        "--port",
-        str(port),
-    ]
-    url = f"http://127.0.0.1:{port}/infer/weighted_sum?image=head&output=image"
-
-    def request() -> bytes:
-        return build_opener(ProxyHandler({})).open(url, b"").read()
-
-    with subprocess.Popen(serve, stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL) as server:  # type: ignore[arg-type]
-        try:
-            while server.poll() is None:
-                try:
-                    request()
-                    break
-                except URLError as error:
-                    if not isinstance(error.reason, ConnectionRefusedError):
-                        raise
-                    time.sleep(0.5)
-            label_s = timed(request, 3)[0]
-        finally:
-            server.kill()
-    ncct, cta = (folder / "head" / f"{name}.nii.gz" for name in ("ncct", "cta"))
-    own_s = timed(lambda: thrombus.segment_stroke(ncct, cta), 3)[0]
-    print_ratio("A warm Label server against the Python function", label_s, own_s, "at most 1.5x")
+def time_refusals(folder: Path) -> None:
+    commands: dict[str, tuple[list[str | Path], int]] = {
+        "--help": (["--help"], 0),
+        "a misspelt option": (["stroke", "--nct", "x"], 2),
+        "a mistyped path": (["aaa", folder / "absent.nii", "-o", folder / "refused"], 1),
+        "a misspelt bundle": (["train", "weighted_sun", "-o", folder / "refused"], 1),
+    }
+    for name, (arguments, exit_code) in commands.items():
+        seconds = min(command_s(*arguments, exit_code=exit_code) for _ in range(3))
+        print_ratio(f"{name} against import monai", seconds, import_monai_s(), "at most 0.1x")

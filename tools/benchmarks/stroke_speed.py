@@ -8,14 +8,15 @@ from typing import Any
 import SimpleITK as sitk
 import torch
 from nnunet import nnunet_s
-from scans import HEAD_SHAPE
-from timing import compare_precisions, in_fresh_process, print_ratio, print_shares, timed
+from scans import Input
+from timing import compare_precisions, dice, in_fresh_process, print_ratio, print_shares, timed, tuning_target
 from torch import nn
 
 import thrombus
 from thrombus.box import Box
 from thrombus.datasets.cases import CaseEntry
-from thrombus.nets.precision import has_native_bfloat16
+from thrombus.nets.precision import device_of
+from thrombus.pipeline.bundle import load_runner
 from thrombus.stroke.atlas import TEMPLATE
 from thrombus.stroke.sampling import SIZE_MULTIPLE
 
@@ -39,6 +40,18 @@ def eager(network: Any) -> nn.Module:
             layer.__class__ = nn.Conv3d
             layer.register_forward_pre_hook(lambda _, inputs: inputs[0].flatten().view(inputs[0].shape))
     return plain
+
+
+def compare_with_eager(entry: CaseEntry) -> None:
+    runner = load_runner("weighted_sum")
+    tuned = runner.segment(entry).thrombus
+    runner.network = eager(runner.network)
+    plain = runner.segment(entry).thrombus
+    assert tuned
+    assert plain
+    print(
+        f"Mask Dice between the starter, tuned and eager: {dice(tuned.array, plain.array):.4f} (target: 0.99)"
+    )
 
 
 def papers_recipe(ncct: Path, cta: Path, boxes: list[dict[str, Any]], network: nn.Module) -> None:
@@ -71,11 +84,12 @@ def papers_recipe(ncct: Path, cta: Path, boxes: list[dict[str, Any]], network: n
     flexible = [box for box in boxes if box["step"] == "flexible"]
     for tried in [box for box in boxes if box not in flexible[5:]]:
         box = Box.between(tried["start"], tried["stop"]).padded_to(SIZE_MULTIPLE).shifted(200)
-        network(image[None, :, *box.region].to(next(network.parameters()).device))
+        network(image[None, :, *box.region].to(device_of(network)))
 
 
 @torch.inference_mode()
-def time_stroke(entry: CaseEntry) -> None:
+def time_stroke(given: Input) -> None:
+    entry = given.entry
     ncct, cta = entry.ncct, entry.cta
     assert ncct
     assert cta
@@ -83,13 +97,11 @@ def time_stroke(entry: CaseEntry) -> None:
     print(f"Stroke stages, seconds: {stages_s}; {len(boxes)} boxes; peak memory {memory} (target: 3 GB)")
     print_shares("Stroke", ours_s, save_s, stages_s)
     tuned = thrombus.load_network("weighted_sum", "paper")
-    plain, box = eager(tuned), torch.rand(1, 2, 48, 48, 80, device=next(tuned.parameters()).device)
-    tuned(box)
+    plain, box = eager(tuned), torch.rand(1, 2, 48, 48, 80, device=device_of(tuned))
     recipe_s, _ = timed(lambda: papers_recipe(ncct, cta, boxes, plain))
     print_ratio("The paper's recipe against ours", recipe_s, ours_s, "10x")
-    print_ratio("nnU-Net against ours", nnunet_s(HEAD_SHAPE), ours_s, "20x")
-    target = "3x" if has_native_bfloat16(box.device.type) else "none without bfloat16"
-    print_ratio(
-        "Paper size, eager against tuned", timed(lambda: plain(box))[0], timed(lambda: tuned(box))[0], target
-    )
+    print_ratio("nnU-Net against ours", nnunet_s(given.shape), ours_s, "20x")
+    plain_s, tuned_s = (min(timed(partial(network, box))[0] for _ in range(3)) for network in (plain, tuned))
+    print_ratio("Paper size, eager against tuned", plain_s, tuned_s, tuning_target(box.device))
+    compare_with_eager(entry)
     compare_precisions("weighted_sum", entry)

@@ -61,12 +61,21 @@ def print_ratio(title: str, slow_s: float, fast_s: float, target: str) -> None:
     print(f"{title}: {slow_s:.2f} s against {fast_s:.2f} s = {slow_s / fast_s:.3g}x (target: {target})")
 
 
+def tuning_target(device: torch.device) -> str:
+    """For the stroke network against eager float32."""
+    if device.type == "cuda":
+        return "2x"
+    return "3x" if has_native_bfloat16("cpu") else "none without bfloat16"
+
+
 def print_shares(title: str, total_s: float, save_s: float, stages_s: dict[str, float]) -> None:
     extras = {"Measuring and saving": (stages_s["measure"], save_s, "30%")}
     extras |= {"The locator": (stages_s["locate"], 0, "25%")} if "locate" in stages_s else {}
     for name, (within_s, after_s, target) in extras.items():
         share = (within_s + after_s) / (total_s - within_s)
-        print(f"{title}. {name}: {within_s + after_s:.2f} s, which adds {share:.0%} (target: {target})")
+        print(
+            f"{title}. {name}: {within_s + after_s:.2f} s, which adds {share:.0%} (target: at most {target})"
+        )
 
 
 def compare_precisions(bundle: str, entry: CaseEntry) -> None:

@@ -1,18 +1,17 @@
-"""A training step beside PyTorch's defaults, and how long a run on labelled cases waits for its data."""
+"""A training step beside PyTorch's defaults, and short runs on labelled cases."""
 
-from dataclasses import asdict
-from pathlib import Path
 from typing import Any
 
 import torch
+from processes import bundle_run_s, command_s
+from scans import Input
 from stroke_speed import eager
-from timing import print_ratio, timed
+from timing import print_ratio, timed, tuning_target
 
-from thrombus.datasets.cases import CaseEntry
-from thrombus.nets.precision import has_native_bfloat16
 from thrombus.pipeline.bundle import build
-from thrombus.report.tables import write_csv
 from thrombus.training.run import configure, train
+
+STEPS = 20
 
 
 def time_step() -> None:
@@ -24,17 +23,22 @@ def time_step() -> None:
     def step_s(network: Any) -> float:
         return min(timed(lambda: network(box).mean().backward())[0] for _ in range(3))
 
-    target = (
-        "2x" if device.type == "cuda" else "3x" if has_native_bfloat16("cpu") else "none without bfloat16"
+    print_ratio(
+        "A training step, eager against tuned", step_s(eager(tuned)), step_s(tuned), tuning_target(device)
     )
-    print_ratio("A training step, eager against tuned", step_s(eager(tuned)), step_s(tuned), target)
 
 
-def time_waiting(bundle: str, entry: CaseEntry, folder: Path) -> None:
-    row = {key: asdict(entry)[key] for key in ("ncct", "cta", "label")}
-    write_csv(cases := folder / f"two_{entry.name}.csv", [{"case": name} | row for name in "ab"])
-    short = {"epochs": 2, "steps_per_epoch": 20, "validation_steps": 1}
-    parser = configure(bundle, {"cases": cases, "output_dir": folder / f"run_{entry.name}", **short})
+def time_training(given: Input) -> None:
+    """The processes count starting up, preprocessing the case and validating."""
+    folder, cases = given.folder, given.repeated(2)
+    short = {"epochs": 1, "steps_per_epoch": STEPS, "validation_steps": 1}
+    changes = [word for key, value in short.items() for word in ("--set", f"{key}={value}")]
+    options = [word for key, value in short.items() for word in (f"--{key}", value)]
+    cli_s = command_s("train", given.bundle, "--cases", cases, *changes, "-o", folder / "run1")
+    run_s = bundle_run_s(given.bundle, "train", "--cases", cases, *options, "--output_dir", folder / "run2")
+    print(f"{given}, training {STEPS} steps: command line {cli_s:.1f} s, monai.bundle run {run_s:.1f} s")
+    parser = configure(given.bundle, {"cases": cases, "output_dir": folder / "run3", **short, "epochs": 3})
     train(parser)
-    share = build(parser, "train#trainer").state.metrics["data_wait_share"]
-    print(f"{bundle}, second epoch, waiting for data: {share:.1%} (target: 10%)")
+    state = build(parser, "train#trainer").state
+    step_s, share = state.times["EPOCH_COMPLETED"] / STEPS, state.metrics["data_wait_share"]
+    print(f"{given}, a warm step: {step_s:.2f} s, of which {share:.1%} waits for data (target: at most 10%)")

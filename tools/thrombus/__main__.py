@@ -1,4 +1,4 @@
-from thrombus.cli.main import app
+from thrombus.cli.main import main
 
 if __name__ == "__main__":
-    app(prog_name="thrombus")
+    main()

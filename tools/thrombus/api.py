@@ -14,9 +14,10 @@ from thrombus.aorta.runners import SacMeasurer
 from thrombus.datasets.cases import single_case
 from thrombus.errors import InputError
 from thrombus.files import stamp
+from thrombus.nets.tensors import as_tensor
 from thrombus.nets.weights import weight_files
-from thrombus.pipeline.bundle import AAA_BUNDLE, build, load_runner, parse_config
-from thrombus.pipeline.case import as_tensor
+from thrombus.pipeline.bundle import build, load_runner, parse_config
+from thrombus.pipeline.catalogue import AAA_BUNDLE
 from thrombus.pipeline.runner import Runner
 from thrombus.report.result import Result
 from thrombus.scan.read import load_scan

@@ -4,7 +4,8 @@ import torch
 from torch import Tensor, nn
 from torch.nn import functional
 
-from thrombus.nets.fusion_unet import Conv3d, centred, convolutions
+from thrombus.nets.conv3d import Conv3d, convolutions
+from thrombus.nets.fusion_unet import centred
 from thrombus.nets.precision import autocast, store_channels_last
 from thrombus.nets.weights import Card, DescribedNetwork
 from thrombus.stroke.locator import CLOT, FIRST_SITE, POINT, SITES

@@ -5,7 +5,8 @@ from typing import Any
 import torch
 from torch import Tensor, nn
 
-from thrombus.nets.fusion_unet import FusionUNet, convolutions
+from thrombus.nets.conv3d import convolutions
+from thrombus.nets.fusion_unet import FusionUNet
 
 
 class Concatenate(nn.Module):

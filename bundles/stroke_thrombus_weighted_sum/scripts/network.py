@@ -5,7 +5,8 @@ from typing import Any
 import torch
 from torch import Tensor, nn
 
-from thrombus.nets.fusion_unet import Conv3d, FusionUNet
+from thrombus.nets.conv3d import Conv3d
+from thrombus.nets.fusion_unet import FusionUNet
 
 
 class PerChannelSum(nn.Module):

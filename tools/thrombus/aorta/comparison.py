@@ -63,6 +63,14 @@ def _change(earlier: float, later: float, change: float, limit: float) -> Change
     return Change(earlier=round(earlier, 1), later=round(later, 1), change=round(change, 1), verdict=verdict)
 
 
+def remove_old_verdict(directory: Path) -> None:
+    """Before a comparison starts, so that a failure cannot pass for the answer of an earlier one."""
+    if (directory / REPORT_FILE).exists() and not (directory / COMPARISON_FILE).exists():
+        raise InputError(f"{directory / REPORT_FILE}: it would be replaced. Choose another output folder.")
+    for name in (REPORT_FILE, COMPARISON_FILE):
+        (directory / name).unlink(missing_ok=True)
+
+
 def compare_visits(earlier: Visit, later: Visit, directory: Path) -> dict[str, Change]:
     """Write comparison.json and report.html, and return the change in `diameter_mm` and `volume_percent`."""
     visits, offset_mm = (earlier, later), 0.0

@@ -17,7 +17,7 @@ from thrombus.aorta.slices import THROMBUS, SliceStack, to_channels
 from thrombus.box import Box
 from thrombus.errors import InconclusiveError
 from thrombus.nets.precision import device_of
-from thrombus.pipeline.case import as_tensor, case_of
+from thrombus.nets.tensors import as_tensor, case_of
 from thrombus.scan.grid import Array
 
 VOLUMETRIC_SCOUT_SLICES = 8  # on each side, since a 3D network cannot read a lone slice

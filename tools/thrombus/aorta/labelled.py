@@ -14,9 +14,11 @@ from thrombus.aorta.preprocessing import AortaCase, ReadCta
 from thrombus.aorta.slices import LUMEN, LUMEN_HU, UNKNOWN, SliceStack, to_channels
 from thrombus.datasets.cases import CaseEntry
 from thrombus.errors import InconclusiveError
-from thrombus.pipeline.bundle import AAA_BUNDLE, load_runner
-from thrombus.pipeline.case import Data, as_volume, case_of
+from thrombus.nets.tensors import as_volume, case_of
+from thrombus.pipeline.bundle import load_runner
+from thrombus.pipeline.catalogue import AAA_BUNDLE
 from thrombus.pipeline.runner import CaseRunner
+from thrombus.pipeline.steps import Data
 from thrombus.scan.grid import Array, Grid, Volume
 from thrombus.scan.labels import load_label
 from thrombus.scan.resample import resample

@@ -7,7 +7,9 @@ from thrombus.aorta.anatomy import abdominal_slices, find_aorta
 from thrombus.aorta.preprocessing import AortaCase
 from thrombus.aorta.slices import LUMEN, THROMBUS, filled_in_plane
 from thrombus.box import Box
-from thrombus.pipeline.case import Data, Step, as_tensor, as_volume, case_of, expected_dice
+from thrombus.nets.tensors import as_tensor, as_volume, case_of
+from thrombus.pipeline.case import expected_dice
+from thrombus.pipeline.steps import Data, Step
 from thrombus.scan.grid import Array, Grid, Volume
 
 

@@ -4,7 +4,9 @@ from dataclasses import dataclass, field
 
 from thrombus.aorta.slices import SliceStack
 from thrombus.errors import InputError
-from thrombus.pipeline.case import Case, CaseStep, Data, Step, as_scan, as_tensor
+from thrombus.nets.tensors import as_tensor
+from thrombus.pipeline.case import Case
+from thrombus.pipeline.steps import CaseStep, Data, Step, as_scan
 
 THICKEST_SLICE_MM = 5.05  # beyond this a thin or short thrombus can fall between slices
 

@@ -6,7 +6,8 @@ from thrombus.aorta.measurements import heights_mm, measure_sac, sac_levels_mm
 from thrombus.aorta.preprocessing import AortaCase
 from thrombus.aorta.profile import Profile, profile_of
 from thrombus.errors import InputError
-from thrombus.pipeline.case import Data, Step, as_volume, case_of
+from thrombus.nets.tensors import as_volume, case_of
+from thrombus.pipeline.steps import Data, Step
 from thrombus.report.result import Result
 from thrombus.report.views import SOFT_TISSUE_HU, Display, Layer
 from thrombus.scan.grid import AIR_HU, Array, Grid, Volume

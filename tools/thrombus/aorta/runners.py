@@ -4,8 +4,9 @@ from functools import cached_property
 
 from thrombus.aorta.preprocessing import AortaCase
 from thrombus.aorta.reporting import onto_scan, report_sac
-from thrombus.pipeline.bundle import AAA_BUNDLE, load_runner
-from thrombus.pipeline.case import as_volume, case_of
+from thrombus.nets.tensors import as_volume
+from thrombus.pipeline.bundle import load_runner
+from thrombus.pipeline.catalogue import AAA_BUNDLE
 from thrombus.pipeline.runner import Attempt, CaseRunner, Runner
 from thrombus.report.result import Result
 from thrombus.scan.grid import Volume
@@ -24,7 +25,7 @@ class SacMeasurer(Runner):
         else:
             self.starter.predict(attempt)
             attempt.apply(self.starter.postprocessing.transforms[:-1])
-        case: AortaCase = case_of(attempt.data["image"])
+        case: AortaCase = attempt.case
         grid = case.scan.grid
         with attempt.timing("measure"):
             if entry.lumen:

@@ -13,9 +13,8 @@ from monai.data import Dataset
 from thrombus.cli.console import errors_as_one_line, finish
 from thrombus.cli.running import run_with_progress
 from thrombus.cli.scoring import score_and_print
-from thrombus.datasets.cases import read_cases
+from thrombus.datasets.cases import read_cases, require_labels
 from thrombus.errors import InputError, cause_of
-from thrombus.evaluation.cases import require_labels
 from thrombus.pipeline.bundle import load_runner, unknown_setting
 from thrombus.pipeline.runner import CaseRunner
 

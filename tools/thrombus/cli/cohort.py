@@ -7,6 +7,7 @@ import typer
 
 from thrombus.cli import options
 from thrombus.cli.console import err, errors_as_one_line, out, print_table, progress_bar
+from thrombus.cli.process import use_threads
 
 commands = typer.Typer()
 
@@ -14,40 +15,13 @@ commands = typer.Typer()
 @commands.command()
 def series(folder: Annotated[Path, typer.Argument(metavar="FOLDER", help="A DICOM folder or zip.")]) -> None:
     """List the CT volumes in a study, and which of them each task would take."""
-    from thrombus.errors import InputError
-    from thrombus.scan.dicom.choice import Role, choose, unfitness
-    from thrombus.scan.dicom.read import open_stacks
-    from thrombus.scan.read import reading
+    from thrombus.cohorts.study import describe_study
 
-    with errors_as_one_line(), reading(folder), open_stacks(folder) as stacks:
-        patients = sorted({patient for stack in stacks for patient in stack.patients})
-        rows = [
-            {
-                "Series": stack.name,
-                "Patient": patients.index(min(stack.patients)) + 1,
-                "Acquired": f"{stack.acquired:%Y-%m-%d %H:%M}" if stack.acquired else "",
-                "Description": stack.tag("SeriesDescription"),
-                "Slices": len(stack.frames),
-                "Apart, mm": f"{stack.step_mm:.2f}",
-                "Kernel": stack.tag("ConvolutionKernel"),
-                "Passed over as": (unfitness(stack, "NCCT") and unfitness(stack, "aortic CTA")) or "",
-            }
-            for stack in sorted(
-                stacks,
-                key=lambda stack: (min(stack.patients), len(stack.name) - len(stack.phase), stack.name),
-            )
-        ]
-        print_table(str(folder), rows)
-        tasks: dict[str, list[Role]] = {"stroke": ["NCCT", "CTA"], "aaa": ["aortic CTA"]}
-        for task, roles in tasks.items() if len(patients) == 1 else ():
-            try:
-                chosen = choose(stacks, folder, dict.fromkeys(roles))
-                answer = " ".join(
-                    choice.why or f"{role}: series {choice.stack}." for role, choice in chosen.items()
-                )
-            except InputError as error:
-                answer = str(error).removeprefix(f"{folder}: ").partition(":")[0] + "."
-            out.print(f"thrombus {task}: {answer}")
+    with errors_as_one_line():
+        rows, choices = describe_study(folder)
+    print_table(str(folder), rows)
+    for task, choice in choices.items():
+        out.print(f"thrombus {task}: {choice}")
 
 
 @commands.command("import")
@@ -82,12 +56,12 @@ def check(
     threads: options.Threads = None,
 ) -> None:
     """Find every problem in a labelled cohort before training, and draw each case."""
+    use_threads(threads)
     from thrombus.cohorts.check import check_cases
     from thrombus.datasets.cases import read_cases
     from thrombus.files import write_text
     from thrombus.report.pages import render
 
-    options.use_threads(threads)
     sheet = output or cases.with_name(f"{cases.stem}_check.html")
     with errors_as_one_line(), progress_bar() as bar:
         entries = read_cases(cases)

@@ -4,7 +4,7 @@ import io
 import logging
 import sys
 from collections import Counter
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from typing import Any
 
@@ -62,6 +62,15 @@ def showing_log(level: int) -> Iterator[None]:
 def progress_bar() -> Progress:
     columns = (*Progress.get_default_columns(), MofNCompleteColumn())
     return Progress(*columns, console=err, transient=True, disable=not err.is_terminal)
+
+
+@contextmanager
+def training_progress() -> Iterator[Callable[[Any], None]]:
+    with showing_log(logging.INFO), progress_bar() as bar:
+        task = bar.add_task("Training", total=None)
+        yield lambda engine: bar.update(
+            task, completed=engine.state.iteration, total=engine.state.max_epochs * engine.state.epoch_length
+        )
 
 
 def print_table(title: str, rows: Sequence[Mapping[str, Any]]) -> None:

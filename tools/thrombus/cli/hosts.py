@@ -24,9 +24,10 @@ def export(
     deploy: Annotated[bool, typer.Option("--deploy", help="As a MONAI Deploy application.")] = False,
 ) -> None:
     """Write a bundle as a folder and a zip that run without this project."""
-    from thrombus.export.bundle import export_bundle
-
     with errors_as_one_line():
+        options.require_bundle(bundle)
+        from thrombus.export.bundle import export_bundle
+
         folder = export_bundle(bundle, output, weights, deploy=deploy)
     out.print(f"Wrote {folder} and {folder}.zip")
     if any(path.stat().st_size > ZOO_LIMIT_BYTES for path in folder.glob("models/*")):

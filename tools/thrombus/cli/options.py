@@ -6,6 +6,8 @@ from typing import Annotated, Any
 
 import typer
 
+from thrombus.pipeline.catalogue import find_bundle
+
 SCAN_HELP = "a DICOM folder or zip, or a NIfTI, NRRD or MetaImage file."
 Folder = Annotated[Path, typer.Option("--output", "-o", metavar="DIR", help="Gets what is written.")]
 Output = Annotated[Path, typer.Option("--output", "-o", metavar="DIR", help="Gets a folder for each case.")]
@@ -57,15 +59,16 @@ def parse_settings(settings: list[str] | None, device: str | None) -> dict[str, 
 
 def training_settings(settings: list[str] | None, device: str | None, **named: Any) -> dict[str, Any]:
     """Paths stay `Path`s, since MONAI would take a text that starts with $ or @ for code."""
-    return {key: value for key, value in named.items() if value is not None} | parse_settings(
-        settings, device
-    )
+    given = {key: value for key, value in named.items() if value is not None}
+    return given | parse_settings(settings, device)
 
 
-def use_threads(threads: int | None) -> None:
-    if threads:
-        import SimpleITK as sitk
-        import torch
+def overlays(**wanted: bool) -> list[str]:
+    """The names of the configs to lay over train.json."""
+    return [name for name, is_wanted in wanted.items() if is_wanted]
 
-        torch.set_num_threads(threads)
-        sitk.ProcessObject.SetGlobalDefaultNumberOfThreads(threads)
+
+def require_bundle(name: str | None) -> None:
+    """Refuses a misspelt name before the wait for MONAI."""
+    if name:
+        find_bundle(name)

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Sequence
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 from rich.markup import escape
 
@@ -9,27 +10,34 @@ from thrombus.cli.console import err, finish, out, progress_bar
 from thrombus.datasets.cases import CaseEntry
 from thrombus.errors import InputError
 from thrombus.pipeline.cohort import Outcome, run_cohort
-from thrombus.pipeline.runner import Runner
-from thrombus.report.folder import INDEX_FILE, REPORT_FILE
+from thrombus.report.folder import ANSWERS, INDEX_FILE, REPORT_FILE
 from thrombus.report.pages import finding
 from thrombus.report.result import Result
+from thrombus.report.tables import write_results_table
+from thrombus.scan.read import require_exists
+
+if TYPE_CHECKING:
+    from thrombus.pipeline.runner import Runner
 
 
-def load_and_run(load: Callable[[], Runner], entries: Sequence[CaseEntry], output_dir: Path) -> None:
+def load_and_run(load: Callable[[], "Runner"], entries: Sequence[CaseEntry], output_dir: Path) -> None:
+    """If the runner cannot be loaded, a single scan gets a failed result, and a cohort keeps its own."""
+    single = entries[0] if entries and entries[0].input_id else None
     try:
+        for path in filter(None, (single.ncct, single.cta) if single else ()):
+            require_exists(path)  # a mistyped path need not wait for MONAI
         runner = load()
     except InputError as error:
-        for entry in entries:
-            if entry.input_id:  # a cohort keeps its earlier results
-                Result(status="failed", reason=str(error), case=entry.name, input_id=entry.input_id).save(
-                    output_dir
-                )
+        if single:
+            failed = Result(status="failed", reason=str(error), case=single.name, input_id=single.input_id)
+            failed.save(output_dir)
+            write_results_table(output_dir)
         raise
     finish(run_with_progress(runner, entries, output_dir))
 
 
 def run_with_progress(
-    runner: Runner, entries: Sequence[CaseEntry], output_dir: Path, *, quiet: bool = False
+    runner: "Runner", entries: Sequence[CaseEntry], output_dir: Path, *, quiet: bool = False
 ) -> list[str]:
     with progress_bar() as bar:
         task = bar.add_task(escape(output_dir.name) if quiet else "Segmenting", total=len(entries))
@@ -48,7 +56,7 @@ def run_with_progress(
 def _print_outcome(outcome: Outcome, *, alone: bool) -> None:
     record = outcome.record
     status = record["status"] if alone else f"{record['case']}: {record['status']}"
-    if record["status"] in ("failed", "inconclusive"):
+    if record["status"] not in ANSWERS:
         err.print(f"{status}: {record['reason']}")
         return
     searched = (record["reason"] or "").partition(". ")[2]
@@ -57,6 +65,8 @@ def _print_outcome(outcome: Outcome, *, alone: bool) -> None:
     lines += record["series_choices"]
     if alone and record["model"]:
         lines.append(f"The weights were trained on {record['model']['trained_on']}. For research use only.")
-    out.print("\n  ".join(lines + [f"Report: {outcome.folder / REPORT_FILE}"] * alone))
+    if alone:
+        lines.append(f"Report: {outcome.folder / REPORT_FILE}")
+    out.print("\n  ".join(lines))
     for warning in record["warnings"]:
         err.print(f"  warning: {warning}")

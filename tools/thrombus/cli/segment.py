@@ -1,12 +1,17 @@
 """`thrombus stroke` and `thrombus aaa`."""
 
+from collections.abc import Callable
 from pathlib import Path
-from typing import Annotated
+from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
 from thrombus.cli import options
 from thrombus.cli.console import errors_as_one_line
+from thrombus.cli.process import use_threads
+
+if TYPE_CHECKING:
+    from thrombus.pipeline.runner import Runner
 
 commands = typer.Typer()
 
@@ -40,30 +45,20 @@ def stroke(
 ) -> None:
     """Find, segment and measure the clot of an acute stroke."""
     inputs = sum(given is not None for given in (study, ncct, cases))
-    if (
-        inputs != 1
-        or (cta and not ncct)
-        or (cases and (point or ncct_series or cta_series))
-        or (shard and not cases)
-    ):
+    one_case_options = point or ncct_series or cta_series
+    if inputs != 1 or (cta and not ncct) or (cases and one_case_options) or (shard and not cases):
         raise typer.BadParameter("Give a study; or --ncct, with --cta if there is one; or --cases.")
     changes = options.parse_settings(settings, device)
-    from thrombus.cli.running import load_and_run
-    from thrombus.datasets.cases import requested_cases
-    from thrombus.stroke.runners import stroke_runner
 
-    options.use_threads(threads)
-    with errors_as_one_line():
-        entries = requested_cases(
-            cases,
-            shard,
-            ncct=ncct or study,
-            cta=cta or study,
-            point=point,
-            ncct_series=ncct_series,
-            cta_series=cta_series,
-        )
-        load_and_run(lambda: stroke_runner(model, weights, changes), entries, output)
+    def load() -> "Runner":
+        options.require_bundle(model)
+        use_threads(threads)
+        from thrombus.stroke.runners import stroke_runner
+
+        return stroke_runner(model, weights, changes)
+
+    scans = {"ncct": ncct or study, "cta": cta or study, "ncct_series": ncct_series, "cta_series": cta_series}
+    _run(load, cases, shard, scans | {"point": point}, output)
 
 
 @commands.command()
@@ -83,11 +78,22 @@ def aaa(
     if (cta is None) == (cases is None) or (cases and series) or (shard and not cases):
         raise typer.BadParameter("Give either a scan or --cases.")
     changes = options.parse_settings(settings, device)
+
+    def load() -> "Runner":
+        options.require_bundle(model)
+        use_threads(threads)
+        from thrombus.pipeline.bundle import load_runner
+
+        return load_runner(model, weights, changes)
+
+    _run(load, cases, shard, {"cta": cta, "cta_series": series}, output)
+
+
+def _run(
+    load: Callable[[], "Runner"], cases: Path | None, shard: str | None, scans: dict[str, Any], output: Path
+) -> None:
     from thrombus.cli.running import load_and_run
     from thrombus.datasets.cases import requested_cases
-    from thrombus.pipeline.bundle import load_runner
 
-    options.use_threads(threads)
     with errors_as_one_line():
-        entries = requested_cases(cases, shard, cta=cta, cta_series=series)
-        load_and_run(lambda: load_runner(model, weights, changes), entries, output)
+        load_and_run(load, requested_cases(cases, shard, **scans), output)

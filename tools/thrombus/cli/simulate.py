@@ -11,7 +11,9 @@ from thrombus.cli.console import errors_as_one_line, out, progress_bar
 from thrombus.cli.options import Backgrounds
 from thrombus.errors import InputError
 
-simulate = typer.Typer(help="Write simulated scans, their labels and a case list.", no_args_is_help=True)
+commands = typer.Typer(
+    name="simulate", help="Write simulated scans, labels and a case list.", no_args_is_help=True
+)
 
 Output = Annotated[Path, typer.Option("--output", "-o", metavar="DIR", help="Gets the scans and cases.csv.")]
 Count = Annotated[int, typer.Option(min=1, help="How many cases.")]
@@ -21,7 +23,7 @@ Healthy = Annotated[
 ]
 
 
-@simulate.command()
+@commands.command()
 def stroke(
     output: Output,
     count: Count = 1,
@@ -38,16 +40,11 @@ def stroke(
 
     with errors_as_one_line():
         heads = real_backgrounds(backgrounds) if backgrounds else [procedural_background()]
-        _write(
-            partial(simulate_stroke, backgrounds=heads, point_error_mm=point_error),
-            output,
-            count,
-            seed,
-            healthy,
-        )
+        simulate_case = partial(simulate_stroke, backgrounds=heads, point_error_mm=point_error)
+        _write(simulate_case, output, count, seed, healthy)
 
 
-@simulate.command()
+@commands.command()
 def aaa(
     output: Output,
     count: Count = 1,

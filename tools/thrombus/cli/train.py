@@ -2,15 +2,14 @@
 
 import logging
 import os
-from collections.abc import Callable, Iterator
-from contextlib import contextmanager
 from pathlib import Path
-from typing import Annotated, Any
+from typing import Annotated
 
 import typer
 
 from thrombus.cli import options
-from thrombus.cli.console import errors_as_one_line, out, progress_bar, showing_log
+from thrombus.cli.console import errors_as_one_line, out, showing_log, training_progress
+from thrombus.cli.process import use_threads
 
 commands = typer.Typer()
 
@@ -43,14 +42,12 @@ def train(
     settings: options.Settings = None,
 ) -> None:
     """Fine-tune a bundle from its starter weights. The same command carries on after a stop."""
-    if (
-        (scratch and weights)
-        or (all_folds and fold is not None)
-        or (not cases and (all_folds or fold is not None))
-    ):
-        raise typer.BadParameter(
-            "--scratch excludes --weights, --all-folds excludes --fold, and folds need --cases."
-        )
+    if scratch and weights:
+        raise typer.BadParameter("Give either --scratch or --weights.")
+    if all_folds and fold is not None:
+        raise typer.BadParameter("Give either --all-folds or --fold.")
+    if not cases and (all_folds or fold is not None):
+        raise typer.BadParameter("Folds need --cases.")
     given = options.training_settings(
         settings,
         device,
@@ -62,30 +59,19 @@ def train(
         simulated_share=simulated,
         dataset_dir=backgrounds,
     ) | ({"start_from": None} if scratch else {})
-    overlays = ["paper"] * paper + ["multi_gpu_train"] * ("WORLD_SIZE" in os.environ)
-    from thrombus.training import run
-    from thrombus.training.ranks import rank
-
-    options.use_threads(threads)
+    overlays = options.overlays(paper=paper, multi_gpu_train="WORLD_SIZE" in os.environ)
     with errors_as_one_line():
+        options.require_bundle(bundle)
+        use_threads(threads)
+        from thrombus.training.ranks import rank
+        from thrombus.training.run import train_into
+
         with training_progress() as watch:
-            if all_folds:
-                run.train_folds(bundle, given, overlays, output, watch)
-            else:
-                run.train(run.configure(bundle, {"output_dir": output, **given}, overlays), watch)
+            train_into(output, bundle, given, overlays, all_folds=all_folds, watch=watch)
         if rank() == 0:
             if all_folds and cases:
                 _score_folds(bundle, cases, output)
             out.print(f"Use it with --weights {output if all_folds else output / 'model.pt'}")
-
-
-@contextmanager
-def training_progress() -> Iterator[Callable[[Any], None]]:
-    with showing_log(logging.INFO), progress_bar() as bar:
-        task = bar.add_task("Training", total=None)
-        yield lambda engine: bar.update(
-            task, completed=engine.state.iteration, total=engine.state.max_epochs * engine.state.epoch_length
-        )
 
 
 def _score_folds(bundle: str, cases: Path, folder: Path) -> None:
@@ -98,9 +84,8 @@ def _score_folds(bundle: str, cases: Path, folder: Path) -> None:
     shares = held_out(folder, [entry for entry in read_cases(cases) if entry.split != "test"])
     for weights, entries in shares.items():
         run_with_progress(load_runner(bundle, weights), entries, folder / "results")
-    score_and_print(
-        [folder / "results"], [entry for share in shares.values() for entry in share], folder / "scores"
-    )
+    scored = [entry for share in shares.values() for entry in share]
+    score_and_print([folder / "results"], scored, folder / "scores")
 
 
 @commands.command()
@@ -119,11 +104,12 @@ def sweep(
 ) -> None:
     """Search for a stroke network's learning rate and class weight, as the paper did."""
     given = options.training_settings(settings, device, cases=cases, epochs=epochs, seed=seed)
-    from thrombus.training.sweep import sweep
-
-    options.use_threads(threads)
     with errors_as_one_line(), showing_log(logging.INFO):
-        best = sweep(bundle, given, ["paper"] * paper, output, minutes=minutes, trials=trials)
+        options.require_bundle(bundle)
+        use_threads(threads)
+        from thrombus.training.sweep import sweep
+
+        best = sweep(bundle, given, options.overlays(paper=paper), output, minutes=minutes, trials=trials)
     found = " ".join(f"--set {key}={value:.3g}" for key, value in best.params.items())
     out.print(
         f"Best validation score {best.value:.3f}, with {found}. Use it with --weights {output / 'model.pt'}"

@@ -8,10 +8,10 @@ from pathlib import Path
 
 import pydicom
 
-from thrombus.cohorts.listing import Listing, Row, Task
+from thrombus.cohorts.listing import SCANS_OF, Listing, Row, Task
 from thrombus.errors import InputError, NoCtaError
 from thrombus.files import digest, files_in
-from thrombus.scan.dicom.choice import Role, choose, unfitness, visits_of
+from thrombus.scan.dicom.choice import choose, unfitness, visits_of
 from thrombus.scan.dicom.headers import find_frames
 from thrombus.scan.dicom.read import open_stacks
 from thrombus.scan.dicom.stacks import Stack, find_stacks
@@ -49,11 +49,8 @@ def list_archive(source: Path, task: Task | None) -> Listing:
         try:
             with reading(place), opening as stacks:
                 for visit in visits_of(stacks):
-                    add(
-                        min(visit[0].patients) or str(place),
-                        _row(visit, place, task or task_of(visit), listing),
-                        visit[0],
-                    )
+                    row = _row(visit, place, task or task_of(visit), listing)
+                    add(min(visit[0].patients) or str(place), row, visit[0])
         except InputError as error:  # listed all the same, so that it fails in the open and is not forgotten
             add(patient, {"cta": place} | ({} if task == "aaa" else {"ncct": place}), None)
             listing.notes.append(f"{listing.rows[-1]['case']} will fail: {error}")
@@ -84,13 +81,10 @@ def _stacks_in(files: list[Path]) -> Iterator[list[Stack]]:
 
 def _row(visit: list[Stack], place: Path, task: Task, listing: Listing) -> Row:
     def home(stacks: Sequence[Stack]) -> Path:
-        return (
-            place
-            if place.is_file()
-            else _folder_of([Path(str(f.file)) for stack in stacks for f in stack.frames])
-        )
+        files = [Path(str(frame.file)) for stack in stacks for frame in stack.frames]
+        return place if place.is_file() else _folder_of(files)
 
-    roles: list[Role] = ["NCCT", "CTA"] if task == "stroke" else ["aortic CTA"]
+    roles = SCANS_OF[task]
     try:
         try:
             chosen = choose(visit, home(visit), dict.fromkeys(roles))

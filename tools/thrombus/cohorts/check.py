@@ -3,19 +3,18 @@
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
 
-import numpy as np
-
 from thrombus.aorta.preprocessing import ReadCta
 from thrombus.cohorts.sacs import split_sac
 from thrombus.datasets.cases import CaseEntry
 from thrombus.datasets.splits import split_problems
 from thrombus.errors import InputError, ThrombusError
-from thrombus.pipeline.case import Case, case_of
+from thrombus.overlap import overlapped
+from thrombus.pipeline.case import Case
 from thrombus.pipeline.runner import Attempt
 from thrombus.report.views import SOFT_TISSUE_HU, Cut, Layer, Picture, middle_of, pictures
 from thrombus.scan.grid import Volume
-from thrombus.scan.labels import load_label
-from thrombus.scan.resample import points_of
+from thrombus.scan.labels import load_label, onto_scan_grid
+from thrombus.scan.resample import points_of, tight
 from thrombus.stroke.case import StrokeCase
 from thrombus.stroke.display import BOTH_SIDES_MM, stroke_layers
 from thrombus.stroke.labelled import clot_points_mm
@@ -33,23 +32,28 @@ class Checked:
 def check_cases(entries: Sequence[CaseEntry]) -> Iterator[Checked]:
     splits = {entry.name: problem for entry, problem in split_problems(entries)}
     needs_cta = any(entry.cta for entry in entries)
-    for entry in entries:
-        checked = Checked(entry.name, [splits[entry.name]] if entry.name in splits else [])
-        attempt = Attempt({"entry": entry})
-        try:
-            attempt.apply(aligning_steps(needs_cta=needs_cta) if entry.ncct else [ReadCta()])
-        except ThrombusError as error:
-            checked.problems.append(str(error))
-        case = case_of(attempt.data["image"]) if "image" in attempt.data else None
-        try:
-            label = _label(entry, case, checked)
-        except InputError as error:
-            label = None
-            checked.problems.append(str(error))
-        if case:
-            checked.notes += [*case.scan.warnings, *case.doubts, *case.warnings]
-            checked.pictures = _pictures(case, label)
-        yield checked
+    return overlapped(lambda entry: _check(entry, splits.get(entry.name), needs_cta=needs_cta), entries)
+
+
+def _check(entry: CaseEntry, split_problem: str | None, *, needs_cta: bool) -> Checked:
+    checked, attempt = (
+        Checked(entry.name, [split_problem] if split_problem else []),
+        Attempt({"entry": entry}),
+    )
+    try:
+        attempt.apply(aligning_steps(needs_cta=needs_cta) if entry.ncct else [ReadCta()])
+    except ThrombusError as error:
+        checked.problems.append(str(error))
+    case = attempt.case
+    try:
+        label = _label(entry, case, checked)
+    except InputError as error:
+        label = None
+        checked.problems.append(str(error))
+    if case:
+        checked.notes += [*case.scan.warnings, *case.doubts, *case.warnings]
+        checked.pictures = _pictures(case, label)
+    return checked
 
 
 def _label(entry: CaseEntry, case: Case | None, checked: Checked) -> Volume | None:
@@ -62,11 +66,11 @@ def _label(entry: CaseEntry, case: Case | None, checked: Checked) -> Volume | No
         )
     if case is None or not own.array.any():
         return None
-    label = load_label(entry.label, case.scan.grid, entry.label_value)
-    if own.array.shape != label.array.shape or not np.allclose(own.affine, label.affine):
+    label = onto_scan_grid(own, case.scan.grid, entry.label)
+    if not own.grid.matches(case.scan.grid):
         checked.notes.append("The label is off the scan's grid, and is aligned by world coordinates.")
     if isinstance(case, StrokeCase):
-        if hasattr(case, "aligned"):
+        if case.is_aligned:
             clot_points_mm(case, label, entry)
     elif split_sac(label, case.scan):
         checked.problems.append(f"{entry.label}: it includes the lumen. thrombus import separates the two.")
@@ -74,16 +78,10 @@ def _label(entry: CaseEntry, case: Case | None, checked: Checked) -> Volume | No
 
 
 def _pictures(case: Case, label: Volume | None) -> list[Picture]:
-    layers = (
-        stroke_layers(case)
-        if isinstance(case, StrokeCase) and hasattr(case, "aligned")
-        else [Layer("CT", case.scan, SOFT_TISSUE_HU)]
-    )
-    centre_mm = middle_of(points_of(label)) if label else case.scan.grid.corners_mm.mean(axis=0)
-    cuts = [
-        Cut(view=view, centre_mm=centre_mm, width_mm=BOTH_SIDES_MM * (1 if label else 2))
-        for view in ("axial", "coronal")
-    ]
-    return [
-        picture for cut in cuts for picture in pictures(layers, cut, {"thrombus": label} if label else {})
-    ]
+    layers = [Layer("CT", case.scan, SOFT_TISSUE_HU)]
+    if isinstance(case, StrokeCase) and case.is_aligned:
+        layers = stroke_layers(case)
+    centre_mm = middle_of(points_of(tight(label))) if label else case.scan.grid.corners_mm.mean(axis=0)
+    width_mm, outlines = (BOTH_SIDES_MM, {"thrombus": label}) if label else (2 * BOTH_SIDES_MM, {})
+    cuts = [Cut(view=view, centre_mm=centre_mm, width_mm=width_mm) for view in ("axial", "coronal")]
+    return [picture for cut in cuts for picture in pictures(layers, cut, outlines)]

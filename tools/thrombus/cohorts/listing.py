@@ -5,12 +5,14 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any, Literal
 
+from thrombus.scan.dicom.choice import Role
 from thrombus.scan.read import scan_name
 
 type Task = Literal["stroke", "aaa"]
 type Row = dict[str, Any]  # by the columns of a case list
 
-ROLES = {
+SCANS_OF: dict[Task, tuple[Role, ...]] = {"stroke": ("NCCT", "CTA"), "aaa": ("aortic CTA",)}
+NAME_PATTERNS = {
     "label": r"labels?|seg\w*|ma?sks?|gt|roi|thromb\w*|clot",
     "lumen": r"lumen",
     "ncct": r"ncct|nect|nc|nativ\w*|plain|unenhanced|non ?con\w*",
@@ -33,5 +35,5 @@ def role_of(name: str | Path) -> str | None:
     ('label', 'lumen', 'ncct', None)
     """
     words = re.sub(r"[\W_\d]+", " ", scan_name(name).lower())
-    found = [role for role, pattern in ROLES.items() if re.search(rf"\b({pattern})\b", words)]
+    found = [role for role, pattern in NAME_PATTERNS.items() if re.search(rf"\b({pattern})\b", words)]
     return "lumen" if "lumen" in found else next(iter(found), None)

@@ -122,6 +122,12 @@ def read_cases(path: str | Path) -> list[CaseEntry]:
     return list(entries.values())
 
 
+def require_labels(entries: Sequence[CaseEntry]) -> None:
+    for entry in entries:
+        if entry.label is None:
+            raise InputError(f"{entry.name}: the case has no label. Fill in the label column.")
+
+
 def _rows(path: Path) -> list[tuple[int, dict[str, str]]]:
     """The filled cells of each row under the header, which may follow a title, with its line number."""
     try:

@@ -3,6 +3,7 @@
 import math
 from collections.abc import Mapping, Sequence
 from dataclasses import asdict
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -10,22 +11,18 @@ import numpy as np
 from nibabel.affines import apply_affine
 
 from thrombus.datasets.cases import CaseEntry
-from thrombus.errors import InputError
 from thrombus.evaluation.metrics import score
-from thrombus.report.folder import MASK_FILE, case_folder, read_record
+from thrombus.overlap import overlapped
+from thrombus.report.folder import ANSWERS, MASK_FILE, case_folder, read_record
 from thrombus.scan.grid import Volume
 from thrombus.scan.labels import load_label
 from thrombus.scan.resample import points_of
 
 type Row = dict[str, Any]
 
-ANSWERS = ("thrombus", "none_found")
 
-
-def require_labels(entries: Sequence[CaseEntry]) -> None:
-    for entry in entries:
-        if entry.label is None:
-            raise InputError(f"{entry.name}: the case has no label. Fill in the label column.")
+def score_cases(results_dir: Path, entries: Sequence[CaseEntry]) -> list[Row]:
+    return list(overlapped(partial(score_case, results_dir), entries))
 
 
 def score_case(results_dir: Path, entry: CaseEntry) -> Row:

@@ -7,14 +7,14 @@ from itertools import combinations
 from pathlib import Path
 from typing import Any
 
-from thrombus.datasets.cases import CaseEntry
+from thrombus.datasets.cases import CaseEntry, require_labels
 from thrombus.errors import InputError
-from thrombus.evaluation.cases import ANSWERS, Row, require_labels, score_case
+from thrombus.evaluation.cases import Row, score_cases
 from thrombus.evaluation.metrics import Scores
 from thrombus.evaluation.page import render_page
 from thrombus.evaluation.statistics import bland_altman, estimate, icc, paired_test
 from thrombus.files import write_text
-from thrombus.report.folder import RESULT_FILE
+from thrombus.report.folder import ANSWERS, RESULT_FILE
 from thrombus.report.tables import write_csv
 
 
@@ -27,10 +27,7 @@ def evaluate_runs(folders: Sequence[Path], entries: Sequence[CaseEntry], output_
     names = [folder.absolute().name for folder in folders]
     if len(set(names)) < len(names):
         names = [f"{name} ({number})" for number, name in enumerate(names, start=1)]
-    runs = {
-        name: [score_case(folder, entry) for entry in entries]
-        for name, folder in zip(names, folders, strict=True)
-    }
+    runs = {name: score_cases(folder, entries) for name, folder in zip(names, folders, strict=True)}
     summary = {
         "runs": {name: summarise(rows) for name, rows in runs.items()},
         "paired_dice": [

@@ -5,7 +5,7 @@ from collections.abc import Iterable
 from pathlib import Path
 
 from thrombus.files import content_digest, digest, files_in
-from thrombus.pipeline.bundle import SHIPPED
+from thrombus.pipeline.catalogue import SHIPPED
 
 PACKAGE = Path(__file__).parents[1]
 _MODULES = "|".join(sorted({"bundles", *(path.stem for path in PACKAGE.iterdir())} - {"__pycache__"}))

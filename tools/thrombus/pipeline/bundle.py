@@ -3,7 +3,6 @@
 import sys
 from collections.abc import Iterable, Mapping
 from difflib import get_close_matches
-from importlib.resources import files
 from pathlib import Path
 from typing import Any
 
@@ -11,21 +10,8 @@ from monai.bundle import ConfigParser
 
 from thrombus.errors import InputError, cause_of
 from thrombus.nets.weights import read_weights, weight_files
+from thrombus.pipeline.catalogue import SHIPPED, find_bundle
 from thrombus.pipeline.runner import CaseRunner
-
-SHIPPED = Path(str(files("thrombus.bundles")))
-AAA_BUNDLE, LOCATOR_BUNDLE = "aaa_thrombus_biclstm", "stroke_occlusion_locator"
-STROKE_BUNDLE, NCCT_BUNDLE = "stroke_thrombus_weighted_sum", "stroke_thrombus_ncct_only"
-
-
-def find_bundle(name: str | Path) -> Path:
-    """A shipped bundle by its name or short name, or the folder of a user's own."""
-    short = {"aaa": AAA_BUNDLE, "locator": LOCATOR_BUNDLE}.get(str(name), f"stroke_thrombus_{name}")
-    for root in (SHIPPED / name, SHIPPED / short, Path(name)):
-        if (root / "configs" / "inference.json").is_file():
-            return root
-    shipped = ", ".join(sorted(path.parents[1].name for path in SHIPPED.glob("*/configs/inference.json")))
-    raise InputError(f"{name}: there is no such bundle. Give a bundle's folder, or one of {shipped}.")
 
 
 def parse_config(bundle: str | Path, *names: str, **overrides: Any) -> ConfigParser:

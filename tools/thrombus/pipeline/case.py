@@ -1,24 +1,16 @@
 """What travels with a scan through preprocessing, inferer and postprocessing."""
 
-from collections.abc import Hashable, Mapping
+from collections.abc import Mapping
 from dataclasses import dataclass, field
-from pathlib import Path
 from typing import Any
 
 import numpy as np
-import torch
-from monai.data import MetaTensor
-from monai.transforms import MapTransform
 
 from thrombus.errors import InconclusiveError, ThrombusError
 from thrombus.report.quantities import Measured, Unmeasured
 from thrombus.report.result import Result
 from thrombus.report.views import SOFT_TISSUE_HU, Display, Layer
-from thrombus.scan.grid import Array, Scan, Volume
-from thrombus.scan.limits import as_hu
-from thrombus.scan.read import checked_as_hu, load_scan
-
-type Data = dict[Hashable, Any]
+from thrombus.scan.grid import Array, Scan
 
 DOUBT_FACTOR, WARNING_FACTOR = 0.75, 0.97  # what each leaves of the trust in a result
 
@@ -85,48 +77,3 @@ def expected_dice(probability: Array, mask: Array) -> float:
     if not mask.any():
         return 1 - float(probability.max(initial=0))
     return float(2 * probability[mask].sum() / (mask.sum() + probability[probability > 0.05].sum()))
-
-
-def as_tensor(array: Array, affine: Array, case: Case | None = None) -> MetaTensor:
-    """Shares the array's memory."""
-    meta = {"case": case} if case else {}
-    return MetaTensor(torch.from_numpy(array), meta=meta | {"affine": torch.tensor(affine), "space": "RAS"})
-
-
-def as_volume(tensor: MetaTensor) -> Volume:
-    """The spatial geometry of a tensor, with or without a batch axis; its channels stay first."""
-    array = tensor.as_tensor().reshape(tensor.shape[-4:]).cpu().numpy()
-    return Volume(array, tensor.affine.reshape(4, 4).cpu().numpy())
-
-
-def case_of(tensor: MetaTensor) -> Any:
-    case = tensor.meta["case"]
-    return case[0] if isinstance(case, list) else case  # collating a batch puts it in a list
-
-
-def as_scan(source: str | Path | MetaTensor, series: str | None, role: Any) -> Scan:
-    """From a path, or from a tensor (1, X, Y, Z) in HU with a RAS affine, as some hosts pass."""
-    if not isinstance(source, MetaTensor):
-        return load_scan(source, series, role)
-    volume = as_volume(source)
-    return checked_as_hu(Scan(as_hu(volume.array[0]), volume.affine, source="the image"))
-
-
-class Step(MapTransform):
-    """One step of a pipeline; `stage` names it among a result's timings."""
-
-    stage: str
-
-    def __init__(self) -> None:
-        super().__init__("image")
-
-
-class CaseStep(Step):
-    """A step that adds to the case, and leaves the image as it is."""
-
-    def __call__(self, data: Data) -> Data:
-        self.apply(case_of(data["image"]))
-        return data
-
-    def apply(self, case: Any) -> None:
-        raise NotImplementedError

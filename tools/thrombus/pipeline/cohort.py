@@ -1,19 +1,19 @@
 """Running many cases into one folder: overlapped, resumable, and safe beside another run."""
 
 from collections.abc import Callable, Sequence
-from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, replace
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from thrombus.datasets.cases import CaseEntry
 from thrombus.errors import InputError
 from thrombus.files import digest, stamp
-from thrombus.pipeline.runner import Runner
+from thrombus.overlap import overlapped
 from thrombus.report.folder import case_folder, lock, read_record
 from thrombus.report.tables import write_results_table
 
-CASES_IN_FLIGHT = 2  # one is read or written while the other computes
+if TYPE_CHECKING:
+    from thrombus.pipeline.runner import Runner
 
 
 @dataclass(frozen=True, slots=True)
@@ -24,7 +24,7 @@ class Outcome:
 
 
 def run_cohort(
-    runner: Runner,
+    runner: "Runner",
     entries: Sequence[CaseEntry],
     directory: Path,
     watch: Callable[[Outcome], None] = lambda _: None,
@@ -43,16 +43,12 @@ def run_cohort(
         watch(outcome)
         return outcome.record["status"]
 
-    pool = ThreadPoolExecutor(CASES_IN_FLIGHT)
-    try:
-        statuses = list((pool.map if len(entries) > 1 else map)(run, entries))
-    finally:
-        pool.shutdown(cancel_futures=True)
+    statuses = list(overlapped(run, entries))
     write_results_table(directory)
     return statuses
 
 
-def _outcome(runner: Runner, entry: CaseEntry, directory: Path, run_id: str | None) -> Outcome:
+def _outcome(runner: "Runner", entry: CaseEntry, directory: Path, run_id: str | None) -> Outcome:
     folder = case_folder(directory, entry.name, entry.input_id)
     record = read_record(folder)
     same = run_id and record.get("run_id") == run_id and record["status"] != "failed"

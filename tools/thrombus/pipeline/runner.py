@@ -16,9 +16,10 @@ from monai.transforms import Compose
 
 from thrombus.datasets.cases import CaseEntry
 from thrombus.errors import ThrombusError, one_line
+from thrombus.nets.tensors import case_of
 from thrombus.nets.weights import DescribedNetwork, load_weights, weight_files
-from thrombus.pipeline.case import Data, case_of
 from thrombus.pipeline.fingerprint import fingerprint
+from thrombus.pipeline.steps import Data
 from thrombus.report.result import Result
 
 log = logging.getLogger(__name__)
@@ -30,6 +31,11 @@ class Attempt:
 
     data: Data
     seconds: dict[str, float] = field(default_factory=dict)
+
+    @property
+    def case(self) -> Any:
+        """None until a scan has been read."""
+        return case_of(self.data["image"]) if "image" in self.data else None
 
     def apply(self, steps: Iterable[Callable[[Data], Data]]) -> None:
         """One by one, because `Compose` would hide our typed errors."""
@@ -52,12 +58,8 @@ class Runner:
         try:
             result = self.process(attempt)
         except ThrombusError as error:
-            image = attempt.data.get("image")
-            result = (
-                Result(status=error.status, reason=str(error))
-                if image is None
-                else case_of(image).refusal(error)
-            )
+            case = attempt.case
+            result = case.refusal(error) if case else Result(status=error.status, reason=str(error))
         except Exception as error:  # one broken case must not end a cohort
             log.debug("%s broke", entry.name, exc_info=True)
             reason = f"{entry.ncct or entry.cta}: the run broke ({type(error).__name__}: {one_line(error)})."

@@ -14,6 +14,7 @@ RESULT_FILE, MASK_FILE, SCAN_FILE = "result.json", "thrombus.nii.gz", "scan.nii.
 REPORT_FILE, THUMBNAIL_FILE = "report.html", "thumbnail.svg"
 SEG_FILE, SR_FILE = "thrombus.dcm", "measurements.dcm"
 TABLE_FILE, INDEX_FILE = "results.csv", "index.html"
+ANSWERS = ("thrombus", "none_found")  # the statuses that come with a mask
 
 # Whatever Windows, macOS or Linux forbids in a name or reads as a path, and the escape sign itself.
 _UNSAFE = re.compile(r'[<>:"/\\|?*%\x00-\x1f]|^\.|[. ]$|^(?=(?:con|prn|aux|nul|com\d|lpt\d)(?:\.|$)).', re.I)

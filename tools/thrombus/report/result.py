@@ -2,15 +2,15 @@
 
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import Any
-
-import torch
-from monai.data import MetaTensor
+from typing import TYPE_CHECKING, Any
 
 from thrombus.report.folder import case_folder
 from thrombus.report.saving import save_case
 from thrombus.report.views import Display
 from thrombus.scan.grid import Scan, Volume
+
+if TYPE_CHECKING:
+    from monai.data import MetaTensor
 
 FORMAT = 1
 
@@ -37,13 +37,11 @@ class Result:
     display: Display | None = field(default=None, repr=False)
 
     @property
-    def mask(self) -> MetaTensor | None:
+    def mask(self) -> "MetaTensor | None":
         """0 or 1, shaped (1, X, Y, Z), on the grid that `read_scan` gives for the same input."""
-        if self.thrombus is None:
-            return None
-        return MetaTensor(
-            torch.from_numpy(self.thrombus.array)[None], affine=torch.tensor(self.thrombus.affine)
-        )
+        from thrombus.nets.tensors import as_tensor  # a refusal is saved without waiting for MONAI
+
+        return as_tensor(self.thrombus.array[None], self.thrombus.affine) if self.thrombus else None
 
     @property
     def record(self) -> dict[str, Any]:

@@ -4,7 +4,6 @@ import json
 import logging
 import shutil
 from collections.abc import Callable
-from concurrent.futures import ThreadPoolExecutor
 from functools import cache, partial
 from importlib.util import find_spec
 from itertools import count
@@ -24,7 +23,6 @@ log = logging.getLogger(__name__)
 
 type Writers = dict[str, Callable[[Path], Any]]  # by file name
 
-WRITERS = 4  # compressing a mask leaves the interpreter free
 INTERRUPTED = "The run stopped while this case was being saved. Run it again."
 
 
@@ -48,16 +46,12 @@ def save_case(result: "Result", folder: Path) -> None:
         path.unlink(missing_ok=True)
     for draft in folder.glob(f"{DRAFT_PREFIX}*"):  # of a run that was killed
         shutil.rmtree(draft)
-    with ThreadPoolExecutor(WRITERS) as pool:
-        list(pool.map(_write, [folder / name for name in writers], writers.values()))
+    for name, write in writers.items():
+        with replacing(folder / name) as draft:
+            write(draft)
     masks = [name for name in writers if name.endswith(".nii.gz") and name != SCAN_FILE]
     digests = {name: content_digest(folder / name) for name in masks}
     _write_record(folder, record | {"files": list(writers), "mask_digests": digests})
-
-
-def _write(path: Path, writer: Callable[[Path], Any]) -> None:
-    with replacing(path) as draft:
-        writer(draft)
 
 
 def _set_edits_aside(paths: list[Path], digests: dict[str, str]) -> None:

@@ -24,13 +24,15 @@ def load_label(path: str | Path, grid: Grid | None = None, value: str | None = N
     path = Path(path)
     with reading(path):
         mask = _choose(path, _classes(path), value)
-    if grid is None or (grid.shape == mask.array.shape and np.allclose(grid.affine, mask.affine, atol=1e-3)):
+    return onto_scan_grid(mask, grid, path) if grid else mask
+
+
+def onto_scan_grid(mask: Volume, grid: Grid, path: Path) -> Volume:
+    if grid.matches(mask.grid):
         return mask
     pasted = paste_mask(mask, grid)
-    if (
-        pasted.sum() * grid.voxel_mm3
-        < MIN_SHARE_ON_GRID * mask.array.sum() * mask.grid.voxel_mm3 - grid.voxel_mm3
-    ):
+    own_voxels = np.count_nonzero(mask.array) * mask.grid.voxel_mm3 / grid.voxel_mm3
+    if np.count_nonzero(pasted) < MIN_SHARE_ON_GRID * own_voxels - 1:
         raise InputError(f"{path}: most of it lies outside its scan. Check that it was drawn on this scan.")
     return Volume(pasted.view(bool), grid.affine)
 
@@ -68,9 +70,7 @@ def _choose(path: Path, classes: dict[tuple[str, str], Volume], value: str | Non
             other = next(iter(classes.values()))  # a case of a multi-class set that has no thrombus
             return other.with_array(np.zeros_like(other.array))
     else:
-        fitting = (
-            list(classes) if len(classes) == 1 else [key for key in classes if THROMBUS_NAMES.search(key[1])]
-        )
+        fitting = [key for key in classes if len(classes) == 1 or THROMBUS_NAMES.search(key[1])]
     if len(fitting) != 1:
         listing = ", ".join(" ".join(key).strip() for key in classes)
         raise InputError(

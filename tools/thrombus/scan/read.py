@@ -62,9 +62,8 @@ def load_scans(path: str | Path, wanted: Mapping["Role", str | None]) -> list[Sc
 
             return [checked_as_hu(scan) for scan in read_dicom(path, wanted)]
         volume, qform = read_file(path)
-    return [checked_as_hu(Scan(as_hu(volume.array), volume.affine, source=str(path), qform=qform))] * len(
-        wanted
-    )
+    scan = checked_as_hu(Scan(as_hu(volume.array), volume.affine, source=str(path), qform=qform))
+    return [scan for _ in wanted]
 
 
 def is_dicom_source(path: Path) -> bool:
@@ -89,10 +88,14 @@ def read_file(path: Path) -> tuple[Volume, Array | None]:
     return read_nifti(path) if path.name.lower().endswith(NIFTI_SUFFIXES) else (read_itk(path), None)
 
 
-@contextmanager
-def reading(path: Path) -> Iterator[None]:
+def require_exists(path: Path) -> None:
     if not path.exists():
         raise InputError(f"{path}: there is no such file or folder. Check the path.")
+
+
+@contextmanager
+def reading(path: Path) -> Iterator[None]:
+    require_exists(path)
     try:
         yield
     except _DAMAGE as error:

@@ -1,9 +1,9 @@
 """Moving images and masks between grids."""
 
 import numpy as np
+import scipy  # loads ndimage on first use, which a refusal never reaches
 import SimpleITK as sitk
 from nibabel.orientations import apply_orientation, inv_ornt_aff, io_orientation
-from scipy import ndimage
 
 from thrombus.box import Box
 from thrombus.scan.grid import Array, Grid, Volume
@@ -81,7 +81,7 @@ def points_of(mask: Volume) -> Array:
 def sample(volume: Volume, points_mm: Array) -> Array:
     """Linear interpolation at points (..., 3); zero outside."""
     index = np.moveaxis(volume.grid.to_index(points_mm), -1, 0)
-    return ndimage.map_coordinates(volume.array, index, np.float32, order=1, mode="grid-constant")
+    return scipy.ndimage.map_coordinates(volume.array, index, np.float32, order=1, mode="grid-constant")
 
 
 def paste_mask(mask: Volume, target: Grid) -> Array:

@@ -10,6 +10,7 @@ from numpy.random import Generator
 
 from thrombus.errors import InputError
 from thrombus.files import replacing
+from thrombus.overlap import overlapped
 from thrombus.report.tables import write_csv
 from thrombus.scan.grid import Volume
 from thrombus.scan.nifti import write_nifti
@@ -37,13 +38,15 @@ def write_cohort(
     """Yields each case's name once it is written. `simulate(rng, healthy=...)` makes one case."""
     if (directory / CASE_LIST).exists():
         raise InputError(f"{directory / CASE_LIST}: a case list is already here. Choose another folder.")
-    rows = []
-    for index in range(count):
+
+    def write(index: int) -> dict[str, Any]:
         healthy = int((index + 1) * healthy_share) > int(index * healthy_share)  # spread evenly
-        rows.append(
-            simulate(case_rng(seed, index), healthy=healthy).save(directory, f"sim{seed}_{index:03d}")
-        )
-        yield rows[-1]["case"]
+        return simulate(case_rng(seed, index), healthy=healthy).save(directory, f"sim{seed}_{index:03d}")
+
+    rows = []
+    for row in overlapped(write, range(count)):
+        rows.append(row)
+        yield row["case"]
     write_csv(directory / CASE_LIST, rows)
 
 

@@ -7,15 +7,7 @@ from thrombus.scan.grid import Array
 ICA_TERMINUS_MM = np.array([14.5, 3.5, -20.0])  # on the right
 M1_END_MM = 38.0  # from the midline
 _RIGHT_ARTERY_MM = np.array(
-    [
-        (14, 8, -36),
-        (11, 4, -25),
-        ICA_TERMINUS_MM,
-        (26, 7.5, -20),
-        (37, 9, -20),
-        (44, 4, -13),
-        (46, -5, -4),
-    ]
+    [(14, 8, -36), (11, 4, -25), ICA_TERMINUS_MM, (26, 7.5, -20), (37, 9, -20), (44, 4, -13), (46, -5, -4)]
 )
 TYPICAL_ARTERY_MM = np.vstack([_RIGHT_ARTERY_MM, _RIGHT_ARTERY_MM * (-1, 1, 1)])
 

@@ -31,11 +31,14 @@ class StrokeCase(Case):
         return {"NCCT": self.scan} | ({"CTA": self.cta} if self.cta else {})
 
     @property
+    def is_aligned(self) -> bool:
+        return "alignment" in self.details
+
+    @property
     def aligned_cta(self) -> Volume | None:
         """In the NCCT's world."""
-        return self.cta and self.cta.moved(
-            self.aligned.from_atlas[0] @ np.linalg.inv(self.aligned.from_atlas[1])
-        )
+        to_ncct, *to_cta = self.aligned.from_atlas
+        return self.cta and self.cta.moved(to_ncct @ np.linalg.inv(to_cta[0]))
 
     def describe(self, candidate: Candidate) -> dict[str, Any]:
         return {

@@ -8,12 +8,8 @@ from thrombus.scan.resample import points_of
 from thrombus.stroke.atlas import load_template
 from thrombus.stroke.case import StrokeCase
 
-NCCT_WINDOW_HU, CTA_WINDOW_HU, PROJECTION_WINDOW_HU, BONE_WINDOW_HU = (
-    (0, 90),
-    (0, 350),
-    (40, 450),
-    (-100, 1200),
-)
+NCCT_WINDOW_HU, CTA_WINDOW_HU = (0, 90), (0, 350)
+PROJECTION_WINDOW_HU, BONE_WINDOW_HU = (40, 450), (-100, 1200)
 CIRCLE_OF_WILLIS_MM, MID_BRAIN_MM = np.array([0, 4, -17]), np.array([0, -18, 10])  # in the atlas
 CLOSE_MM, BOTH_SIDES_MM, WHOLE_HEAD_MM = 70, 125, 220
 MOST_SLICES = 21
@@ -55,8 +51,6 @@ def stroke_display(case: StrokeCase, clot: Volume | None) -> Display:
         width_mm=CLOSE_MM if clot else BOTH_SIDES_MM,
         outlines={"thrombus": clot} if clot else {},
         levels_mm=np.linspace(*heights_mm, min(round(np.ptp(heights_mm)) + 1, MOST_SLICES)).tolist(),
-        projections=[(Layer("CTA projection", cta, PROJECTION_WINDOW_HU), slab) for slab in slabs]
-        if cta
-        else [],
+        projections=[(Layer("CTA projection", cta, PROJECTION_WINDOW_HU), slab) for slab in slabs if cta],
         alignment=alignment,
     )

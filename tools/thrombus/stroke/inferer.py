@@ -12,7 +12,8 @@ from monai.inferers import Inferer
 
 from thrombus.box import Box, DynamicBox, Search
 from thrombus.nets.precision import device_of
-from thrombus.pipeline.case import as_tensor, case_of, expected_dice
+from thrombus.nets.tensors import as_tensor, case_of
+from thrombus.pipeline.case import expected_dice
 from thrombus.scan.grid import Array
 from thrombus.stroke.case import StrokeCase
 from thrombus.stroke.confirmation import Confirmation
@@ -80,9 +81,8 @@ class DynamicBoxInferer(Inferer):
         for factor in odds[1:]:
             if search.mask.sum() < box.move_under_voxels:
                 lenient = replace(box, moving=False).search(partial(segment, factor))
-                search = (
-                    lenient if 0 < lenient.mask.sum() * cutter.voxel_mm**3 <= LARGEST_FAINT_MM3 else search
-                )
+                if 0 < lenient.mask.sum() * cutter.voxel_mm**3 <= LARGEST_FAINT_MM3:
+                    search = lenient
         return cutter, search, expected_dice(seen[search.box], search.mask)
 
     @staticmethod

@@ -11,18 +11,17 @@ from thrombus.box import Box, training_boxes
 from thrombus.box.training import MAX_BOX_VOXELS
 from thrombus.datasets.cases import CaseEntry
 from thrombus.errors import InputError
-from thrombus.pipeline.case import case_of
 from thrombus.pipeline.runner import Attempt
 from thrombus.scan.geometry import pose
 from thrombus.scan.grid import Array, Grid, Volume
 from thrombus.scan.labels import load_label
 from thrombus.scan.resample import points_of, resample
 from thrombus.stroke.anatomy import TYPICAL_ARTERY_MM, proximal_end, site_at
+from thrombus.stroke.augmentation import batch_of_boxes, box_distortion, box_near
 from thrombus.stroke.case import StrokeCase
 from thrombus.stroke.locator import SEARCH_GRID, locator_input, locator_target
 from thrombus.stroke.preprocessing import aligning_steps
 from thrombus.stroke.sampling import SIZE_MULTIPLE
-from thrombus.stroke.views import batch_of_boxes, box_distortion, box_near
 from thrombus.training.cache import Batch, CachedCase, pick
 
 LEVELS = 255  # a byte holds the NCCT to 0.4 HU and the CTA to 1 HU, well under their noise
@@ -39,7 +38,7 @@ class LabelledHeads:
         assert entry.label is not None
         attempt = Attempt({"entry": entry})
         attempt.apply(aligning_steps(needs_cta=self.needs_cta, registration=self.registration))
-        case: StrokeCase = case_of(attempt.data["image"])
+        case: StrokeCase = attempt.case
         label = load_label(entry.label, case.scan.grid, entry.label_value)
         return case, label, clot_points_mm(case, label, entry)
 

@@ -9,8 +9,10 @@ import torch
 from monai.data import MetaTensor
 from monai.inferers import Inferer
 
-from thrombus.pipeline.bundle import LOCATOR_BUNDLE, load_runner
-from thrombus.pipeline.case import CaseStep, as_tensor, case_of
+from thrombus.nets.tensors import as_tensor, case_of
+from thrombus.pipeline.bundle import load_runner
+from thrombus.pipeline.catalogue import LOCATOR_BUNDLE
+from thrombus.pipeline.steps import CaseStep
 from thrombus.scan.grid import Grid
 from thrombus.stroke.anatomy import TYPICAL_ARTERY_MM
 from thrombus.stroke.case import StrokeCase
@@ -19,7 +21,7 @@ from thrombus.stroke.locator import locate
 MARKER_RADIUS_MM, NEAR_POINT_MM = 3, 15
 
 
-def search(case: StrokeCase, network: Any, count: int) -> None:
+def search_head(case: StrokeCase, network: Any, count: int) -> None:
     case.searched = "the intracranial ICA, M1 and M2 of both sides" + (
         "" if case.cta else ", for a dense artery. An NCCT alone cannot rule out an occlusion"
     )
@@ -50,7 +52,7 @@ class LocateOcclusion(CaseStep):
 
     def apply(self, case: StrokeCase) -> None:
         if case.atlas_point_mm is None:
-            search(case, self.network, self.count)
+            search_head(case, self.network, self.count)
         else:
             found = locate(case.aligned, self.network, self.count)
             case.candidates = [
@@ -67,7 +69,7 @@ class LocatorInferer(Inferer):
     def __call__(self, inputs: Any, network: Any, *args: Any, **kwargs: Any) -> MetaTensor:
         case: StrokeCase = case_of(inputs)
         case.describe_model(network.card)
-        search(case, network, self.count)
+        search_head(case, network, self.count)
         if not case.candidates or case.candidates[0].confidence < self.min_confidence:
             return as_tensor(np.zeros((1,) * 5, dtype=bool), case.scan.affine, case)
         case.settle_on(case.candidates[0])

@@ -1,7 +1,8 @@
 """From the last box's mask to a result on the NCCT's grid."""
 
 from thrombus.box import clean_mask
-from thrombus.pipeline.case import Data, Step, as_tensor, as_volume, case_of
+from thrombus.nets.tensors import as_tensor, as_volume, case_of
+from thrombus.pipeline.steps import Data, Step
 from thrombus.report.result import Result
 from thrombus.scan.grid import Array
 from thrombus.scan.resample import paste_mask, points_of, tight

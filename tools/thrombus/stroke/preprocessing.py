@@ -4,18 +4,16 @@ from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 import numpy as np
-from scipy import ndimage
 
 from thrombus.errors import InconclusiveError, InputError
-from thrombus.pipeline.case import CaseStep, Step
-from thrombus.scan.contrast import vessel_dots
+from thrombus.pipeline.steps import CaseStep, Step
 from thrombus.scan.grid import Array, Grid
 from thrombus.scan.nifti import read_nifti
 from thrombus.scan.registration import ENGINES
-from thrombus.scan.resample import resample
 from thrombus.stroke.alignment import AtlasAlignment, align_pair, align_to_atlas
 from thrombus.stroke.atlas import load_template
 from thrombus.stroke.case import StrokeCase
+from thrombus.stroke.contrast import require_enhanced_arteries, require_plain_arteries
 from thrombus.stroke.reading import ReadScans
 from thrombus.stroke.sampling import AlignedScans
 from thrombus.stroke.skull import MARGIN_VOXELS, find_head, kept_by_strip
@@ -23,11 +21,6 @@ from thrombus.stroke.skull import MARGIN_VOXELS, find_head, kept_by_strip
 MIN_BRAIN_SCANNED = 0.85
 MAX_MIDLINE_ERROR_DEG = 10
 HEAD_SIZES = (0.65, 1.25)  # along any axis, against the atlas; a fit beyond them has collapsed
-ARTERY_GRID = Grid.covering(np.array([[-50, -35, -35], [50, 35, 15]]), 1.0)  # the circle of Willis and MCAs
-SYLVIAN_GRID = Grid.covering(np.array([[-58, -30, -12], [58, 45, 36]]), (1, 1, 3))
-MOST_CALCIFICATIONS = 20  # bright dots on that grid; a plain scan has a few, and an angiogram over 50
-BRIGHTEST_ARTERY_MM3 = 150  # about one M1
-MIN_ARTERY_RISE_HU = 55  # noise and misalignment stay under this, and a usable bolus well above
 
 
 def aligning_steps(*, needs_cta: bool, registration: str = "simpleitk") -> list[Step]:
@@ -120,40 +113,10 @@ class RequireContrast(CaseStep):
     stage = "check"
 
     def apply(self, case: StrokeCase) -> None:
-        if case.cta is None:
-            _require_no_contrast(case)
-            return
-        ncct, cta = (ndimage.uniform_filter(hu, 2) for hu in case.aligned.sample_hu(ARTERY_GRID))
-        # Bone and air show in both scans, and thick slices smear them further in one than in the other.
-        margin_mm = 2 + round(max(case.scan.coarsest_mm, case.cta.coarsest_mm))
-        darker = np.minimum(ncct, cta)
-        clear = ndimage.minimum_filter(
-            (darker > -60) & (darker < 100), (5, 5, 2 * margin_mm - 1), mode="constant"
-        )
-        rises = np.sort((cta - ncct)[clear])
-        enough = len(rises) > BRIGHTEST_ARTERY_MM3
-        rise_hu, fall_hu = (rises[-BRIGHTEST_ARTERY_MM3], -rises[BRIGHTEST_ARTERY_MM3]) if enough else (0, 0)
-        if fall_hu > max(rise_hu, MIN_ARTERY_RISE_HU):
-            raise InconclusiveError(
-                f"{case.scan.source}: its arteries are {fall_hu:.0f} HU brighter than the CTA's. "
-                "Check that the NCCT and CTA are not swapped."
-            )
-        if rise_hu < MIN_ARTERY_RISE_HU:
-            raise InconclusiveError(
-                f"{case.cta.source}: its arteries are only {rise_hu:.0f} HU brighter than the NCCT's. "
-                "Give one scan without contrast and one angiogram."
-            )
-
-
-def _require_no_contrast(case: StrokeCase) -> None:
-    """On an angiogram every artery is dense, which a model of the NCCT alone cannot judge."""
-    dots, head = vessel_dots(case.aligned.sample_hu(SYLVIAN_GRID)[0], 1.0), case.heads[0]
-    deep = head.hu.with_array(ndimage.binary_erosion(head.cavity, iterations=2))
-    dots &= resample(deep, SYLVIAN_GRID.moved(case.aligned.from_atlas[0])) > 0.99
-    if dots.sum() > MOST_CALCIFICATIONS:
-        raise InconclusiveError(
-            f"{case.scan.source}: its arteries are enhanced, so it is not an NCCT. Give the unenhanced scan."
-        )
+        if case.cta:
+            require_enhanced_arteries(case, case.cta)
+        else:
+            require_plain_arteries(case)
 
 
 class PlacePoint(CaseStep):

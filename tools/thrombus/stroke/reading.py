@@ -7,7 +7,8 @@ from typing import Any
 from thrombus.datasets.cases import CaseEntry
 from thrombus.datasets.studies import cta_beside
 from thrombus.errors import InputError, NoCtaError
-from thrombus.pipeline.case import Data, Step, as_scan, as_tensor
+from thrombus.nets.tensors import as_tensor
+from thrombus.pipeline.steps import Data, Step, as_scan
 from thrombus.scan.grid import Scan
 from thrombus.scan.limits import SHARP_KERNELS
 from thrombus.scan.read import load_scans

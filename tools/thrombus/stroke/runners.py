@@ -7,8 +7,8 @@ from pathlib import Path
 from typing import Any
 
 from thrombus.errors import NoCtaError
-from thrombus.pipeline.bundle import NCCT_BUNDLE, STROKE_BUNDLE, bundle_of, load_runner
-from thrombus.pipeline.case import case_of
+from thrombus.pipeline.bundle import bundle_of, load_runner
+from thrombus.pipeline.catalogue import NCCT_BUNDLE, STROKE_BUNDLE
 from thrombus.pipeline.runner import Attempt, Runner
 from thrombus.report.result import Result
 from thrombus.scan.labels import load_label
@@ -22,8 +22,9 @@ def stroke_runner(
     """Without a `model`: the one that the weights are for, or else the best for each case's scans."""
     if model is None and weights is None:
         return BestModel(settings or {})
-    named = str(weights and model is None and bundle_of(weights))
-    return load_runner(model or (named if named.startswith("stroke_") else STROKE_BUNDLE), weights, settings)
+    if model is None and weights and (named := bundle_of(weights)).startswith("stroke_"):
+        model = named
+    return load_runner(model or STROKE_BUNDLE, weights, settings)
 
 
 class BestModel(Runner):
@@ -49,7 +50,7 @@ class ClotMeasurer(Runner):
     def process(self, attempt: Attempt) -> Result:
         entry = attempt.data["entry"]
         attempt.apply(aligning_steps(needs_cta=False))
-        case = case_of(attempt.data["image"])
+        case = attempt.case
         case.searched = "only the given mask, which is empty"
         with attempt.timing("measure"):
             mask = load_label(entry.drawn, case.scan.grid, entry.label_value)

@@ -3,7 +3,6 @@
 from collections.abc import Sequence
 from dataclasses import replace
 from pathlib import Path
-from typing import Any
 
 from thrombus.datasets.cases import CaseEntry
 from thrombus.errors import InputError
@@ -25,11 +24,17 @@ COLUMNS = {
 }
 
 
-def variants(best: str) -> list[dict[str, Any]]:
-    """The settings of every network that the three tables need, given the backbone that they are about."""
-    backbones = dict.fromkeys((best, "mask_rcnn", "unet", "unet_plus_plus", "mhed"))
+def variants(*, paper: bool) -> dict[str, Model]:
+    """Every network that the three tables need. Only one has starter weights, so all start from nothing."""
+    best = "mask_rcnn" if paper else "unet"
+    backbones = (best, "mask_rcnn", "unet", "unet_plus_plus", "mhed")
     pairs = [*((name, PAPERS_LENGTH) for name in backbones), ("unet_3d", 1), (best, 3), (best, 7)]
-    return [{"backbone": backbone, "sequence_length": length} for backbone, length in pairs]
+    return {
+        f"{name}_{length}": Model(
+            "aaa", None, {"backbone": name, "sequence_length": length, "start_from": None}
+        )
+        for name, length in pairs
+    }
 
 
 def aorta_tables(models: Sequence[Model], entries: Sequence[CaseEntry], folder: Path, run: Run) -> Tables:

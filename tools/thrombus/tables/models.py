@@ -6,14 +6,16 @@ from functools import cached_property
 from pathlib import Path
 from typing import Any
 
-from thrombus.datasets.cases import CaseEntry
+from thrombus.datasets.cases import CaseEntry, require_labels
 from thrombus.errors import InputError
-from thrombus.evaluation.cases import Row, require_labels, score_case
+from thrombus.evaluation.cases import Row, score_cases
 from thrombus.evaluation.held_out import held_out
 from thrombus.evaluation.statistics import Estimate
 from thrombus.nets.weights import Card, read_weights, weight_files
-from thrombus.pipeline.bundle import find_bundle, load_runner
+from thrombus.pipeline.bundle import bundle_of, load_runner, parse_config
+from thrombus.pipeline.catalogue import find_bundle
 from thrombus.pipeline.runner import Runner
+from thrombus.report.folder import ANSWERS
 
 type Run = Callable[[Runner, Sequence[CaseEntry], Path], Any]  # saves the cases' results in the folder
 type Tables = dict[str, list[dict[str, str]]]  # by title
@@ -30,6 +32,10 @@ class Model:
         return read_weights(weight_files(self.weights or find_bundle(self.bundle) / "models")[0])
 
     @property
+    def name(self) -> str:
+        return Path(self.bundle).resolve().name
+
+    @property
     def card(self) -> Card:
         return self._stored[1]
 
@@ -43,7 +49,17 @@ class Model:
 
     def score(self, entries: Sequence[CaseEntry], folder: Path, run: Run) -> list[Row]:
         self.segment(entries, folder, run)
-        return [score_case(folder, entry) for entry in entries]
+        return score_cases(folder, entries)
+
+
+def with_weights(bundles: Sequence[str | Path], runs: Sequence[Path]) -> list[Model]:
+    """Each bundle with the run that was trained from it, or else with its own weights."""
+    names, given = [parse_config(bundle, "inference")["network_def#card#name"] for bundle in bundles], {}
+    for run in runs:
+        if (name := bundle_of(run)) not in names or name in given:
+            raise InputError(f"{run}: it is for {name}. Give one run a bundle, and your own with --model.")
+        given[name] = run
+    return [Model(bundle, given.get(name)) for bundle, name in zip(bundles, names, strict=True)]
 
 
 def unseen_by_all(models: Sequence[Model], entries: Sequence[CaseEntry]) -> list[CaseEntry]:
@@ -73,6 +89,6 @@ def unanswered_table(runs: Mapping[str, Sequence[Row]]) -> Tables:
         {"Run": name, "Case": row["case"], "Status": row["status"]}
         for name, scored in runs.items()
         for row in scored
-        if row["status"] not in ("thrombus", "none_found")
+        if row["status"] not in ANSWERS
     ]
     return {"Cases without an answer, which count as misses": rows} if rows else {}

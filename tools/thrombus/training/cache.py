@@ -13,6 +13,7 @@ from numpy.random import Generator
 from thrombus.datasets.cases import CaseEntry
 from thrombus.errors import InputError, ThrombusError
 from thrombus.files import content_digest, digest, replacing, write_text
+from thrombus.overlap import overlapped
 from thrombus.scan.grid import Array, Volume
 from thrombus.training.ranks import rank, world_size
 
@@ -45,7 +46,8 @@ class LabelledSource(Protocol):
 
 def cached_cases(entries: Sequence[CaseEntry], source: LabelledSource, folder: Path) -> list[CachedCase]:
     first = len(entries) * rank() // world_size()  # processes that share a disk then share the work
-    cached = {entry.name: _cached(entry, source, folder) for entry in (*entries[first:], *entries[:first])}
+    turn = [*entries[first:], *entries[:first]]
+    cached = {case.name: case for case in overlapped(lambda entry: _cached(entry, source, folder), turn)}
     return [cached[entry.name] for entry in entries]
 
 

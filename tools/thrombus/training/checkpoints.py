@@ -91,9 +91,8 @@ class Checkpoints:
                 "Lower the learning rate."
             )
         self.validator.run(state.epoch)
-        score = state.metrics["validation"] = self.validator.state.metrics[
-            self.validator.state.key_metric_name
-        ]
+        validated = self.validator.state
+        score = state.metrics["validation"] = validated.metrics[validated.key_metric_name]
         is_best, self.best_score = score >= self.best_score, max(score, self.best_score)
         network.describe(trained_on=self.trained_on)
         if rank() == 0:

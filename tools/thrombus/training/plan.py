@@ -99,11 +99,9 @@ class Plan:
     @cached_property
     def _loss(self) -> nn.Module:
         loss = _Loss(self.network)
-        return (
-            DistributedDataParallel(loss, find_unused_parameters=True)
-            if distributed.is_initialized()
-            else loss
-        )
+        if distributed.is_initialized():
+            return DistributedDataParallel(loss, find_unused_parameters=True)
+        return loss
 
     def _stage_at(self, step: int) -> tuple[int, float]:
         """The stage's number, and the learning rate."""

@@ -47,15 +47,19 @@ def run_trainer(trainer: Any) -> None:
             torch.set_flush_denormal(False)  # the plan turns it on
 
 
-def train_folds(
+def train_into(
+    folder: Path,
     bundle: str | Path,
     settings: Mapping[str, Any],
     overlays: Sequence[str],
-    folder: Path,
+    *,
+    all_folds: bool,
     watch: Callable[[Any], None] | None = None,
 ) -> None:
-    """One run for each fold, in `folder`/fold0 and so on, with one cache."""
-    folds = folds_of(read_cases(settings["cases"]), settings.get("folds", FOLDS))
-    for fold in sorted({*folds.values()}):
-        places = {"output_dir": folder / f"fold{fold}", "cache_dir": folder / "cache", "fold": fold}
+    """One run; or one for each fold, in `folder`/fold0 and so on, with one cache."""
+    runs: list[dict[str, Any]] = [{"output_dir": folder}]
+    if all_folds:
+        folds = sorted({*folds_of(read_cases(settings["cases"]), settings.get("folds", FOLDS)).values()})
+        runs = [{"output_dir": folder / f"fold{k}", "cache_dir": folder / "cache", "fold": k} for k in folds]
+    for places in runs:
         train(configure(bundle, {**places, **settings}, overlays), watch)

@@ -9,7 +9,8 @@ from monai.deploy.conditions import CountCondition
 from monai.deploy.core import Application, Operator, OperatorSpec, RuntimeEnv, parse_args
 
 from thrombus.datasets.cases import single_case
-from thrombus.pipeline.bundle import AAA_BUNDLE, load_runner
+from thrombus.pipeline.bundle import load_runner
+from thrombus.pipeline.catalogue import AAA_BUNDLE
 from thrombus.pipeline.runner import Runner
 from thrombus.report.folder import SR_FILE, read_record
 from thrombus.report.saving import save_case

@@ -7,7 +7,6 @@ from thrombus.aorta.preprocessing import ReadCta
 from thrombus.datasets.cases import CaseEntry
 from thrombus.datasets.studies import TASKS_FILE, app_folder, cta_folder, recorded_tasks
 from thrombus.files import replacing, write_text
-from thrombus.pipeline.case import case_of
 from thrombus.pipeline.runner import Attempt
 from thrombus.report.folder import folder_name
 from thrombus.scan.labels import load_label
@@ -22,7 +21,7 @@ def add_case(entry: CaseEntry, studies: Path) -> None:
         return
     attempt = Attempt({"entry": entry})
     attempt.apply(aligning_steps(needs_cta=False) if entry.ncct else [ReadCta()])
-    case = case_of(attempt.data["image"])
+    case = attempt.case
     volumes = {cta_folder(studies) / name: case.aligned_cta if entry.ncct else None}
     if entry.label and not (final := studies / "labels" / "final" / name).exists():
         label = load_label(entry.label, case.scan.grid, entry.label_value)

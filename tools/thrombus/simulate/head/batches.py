@@ -16,9 +16,9 @@ from thrombus.scan.resample import resample
 from thrombus.simulate.head.background import HeadBackground, procedural_background, real_backgrounds
 from thrombus.simulate.head.patient import HeadPatient
 from thrombus.simulate.head.scanner import Protocol, acquire, random_protocols
+from thrombus.stroke.augmentation import batch_of_boxes, box_distortion, box_near, head_distortion
 from thrombus.stroke.locator import SEARCH_GRID, locator_target
 from thrombus.stroke.sampling import AlignedScans
-from thrombus.stroke.views import batch_of_boxes, box_distortion, box_near, head_distortion
 
 OCCLUDED_SHARE = 0.8  # of the locator's heads; their other hemispheres are healthy too
 TILT_SHARE = 0.15  # at that coarseness a tilted head looks much the same, and costs three times the voxels
