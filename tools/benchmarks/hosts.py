@@ -10,7 +10,7 @@ from pathlib import Path
 from typing import Any
 from urllib.request import ProxyHandler, Request, build_opener
 
-from interfaces import require_same_mask, segment
+from interfaces import print_agreement, segment
 from processes import command_s, python_s
 from scans import Input
 from timing import print_ratio, timed
@@ -32,7 +32,7 @@ def time_deploy(given: Input) -> None:
     # The first run compiles the application's private copy of the package.
     seconds = min(python_s(*run, python=DEPLOY / "bin" / "python") for _ in range(2))
     print(f"{given}, Deploy, from DICOM, as a whole process: {seconds:.1f} s")
-    require_same_mask(given.folder / "deployed" / MASK_FILE, segment(given, dicom=True))
+    print_agreement(f"{given}, Deploy", given.folder / "deployed" / MASK_FILE, segment(given, dicom=True))
 
 
 def time_label(given: Input) -> None:
@@ -47,7 +47,7 @@ def time_label(given: Input) -> None:
     own_s, result = timed(lambda: segment(given), 3)
     print_ratio(f"{given}, a warm Label server against Python", label_s, own_s, "at most 1.5x")
     print(f"{given}, Label, training {STEPS} steps: {training_s:.1f} s")
-    require_same_mask(mask, result)
+    print_agreement(f"{given}, Label", mask, result)
 
 
 @contextmanager

@@ -1,11 +1,10 @@
 """Matching two visits by the spine, which stays as it is while the sac changes."""
 
-from contextlib import suppress
-
 import numpy as np
 from nibabel.affines import apply_affine, from_matvec
 from scipy import ndimage
 
+from thrombus.overlap import overlapped
 from thrombus.scan.geometry import interpolate_line
 from thrombus.scan.grid import AIR_HU, Array, Volume
 from thrombus.scan.registration import Registration, register_with_simpleitk
@@ -16,6 +15,7 @@ BEHIND_AORTA_MM = 18  # what is nearer the centreline changes with the contrast 
 MIN_CORRELATION = 0.7
 MIN_SHARED_MM = 40
 STARTS = 8  # vertebrae look alike, so several levels are tried to the end
+NO_MATCH = (None, 0.0)
 
 
 def match_spines(
@@ -44,25 +44,21 @@ def match_spines(
         beside_mm = interpolate_line(-heights_mm, -later_line_mm[:, 2], later_line_mm) - earlier_line_mm
         return from_matvec(np.eye(3), [*np.median(beside_mm[:, :2], axis=0), shift_mm])
 
-    shifts_mm = np.arange(
-        later_line_mm[-1, 2] - earlier_line_mm[0, 2], later_line_mm[0, 2] - earlier_line_mm[-1, 2], 3
-    )
+    def refined(shift_mm: float) -> tuple[Array | None, float]:
+        masks = {"fixed_mask": compared, "moving_mask": scanned}
+        task = Registration(fixed=fixed, moving=moving, start=start(shift_mm), rigid=True, **masks)
+        try:
+            matrix = register_with_simpleitk(task)
+        except RuntimeError:  # from a wrong level the images can drift apart
+            return NO_MATCH
+        return matrix, correlation(matrix)
+
+    earlier_mm, later_mm = earlier_line_mm[:, 2], later_line_mm[:, 2]  # from the head down
+    shifts_mm = np.arange(later_mm[-1] - earlier_mm[0], later_mm[0] - earlier_mm[-1], 3)
     rough = np.array([correlation(start(shift_mm)) for shift_mm in shifts_mm])
     peaks = np.flatnonzero((rough == ndimage.maximum_filter1d(rough, 7)) & (rough > 0))
-    found: list[tuple[Array | None, float]] = [(None, 0.0)]
-    for peak in peaks[np.argsort(-rough[peaks])][:STARTS]:
-        task = Registration(
-            fixed=fixed,
-            moving=moving,
-            fixed_mask=compared,
-            moving_mask=scanned,
-            start=start(shifts_mm[peak]),
-            rigid=True,
-        )
-        with suppress(RuntimeError):  # from a wrong level the images can drift apart
-            matrix = register_with_simpleitk(task)
-            found.append((matrix, correlation(matrix)))
-    best, score = max(found, key=lambda match: match[1])
+    likeliest_mm = shifts_mm[peaks[np.argsort(-rough[peaks])][:STARTS]].tolist()
+    best, score = max([NO_MATCH, *overlapped(refined, likeliest_mm)], key=lambda match: match[1])
     return best if score >= MIN_CORRELATION else None, score
 
 

@@ -11,6 +11,7 @@ from monai.bundle import ConfigParser
 from monai.data import Dataset
 
 from thrombus.cli.console import errors_as_one_line, finish
+from thrombus.cli.process import use_huge_pages
 from thrombus.cli.running import run_with_progress
 from thrombus.cli.scoring import score_and_print
 from thrombus.datasets.cases import read_cases, require_labels
@@ -35,6 +36,7 @@ def guard(bundle_root: str, config: str) -> None:
     if getattr(sys.modules["__main__"].__spec__, "parent", None) != "monai.bundle":
         return  # the process belongs to another program
     sys.excepthook = _report
+    use_huge_pages()
     options = re.findall(r"(?:^|\0)--([A-Za-z][\w-]*)(?:[=\0]([^\0]*))?", "\0".join(sys.argv))
     named = dict(options).get("config_file", "").strip("[]").split(",")
     paths = [Path(bundle_root, "configs", f"{config}.json"), *(Path(name.strip(" '\"")) for name in named)]

@@ -7,9 +7,13 @@ import sys
 from collections.abc import Callable
 
 
-def run_as_process(command: Callable[[], None]) -> None:
-    # On Linux, huge pages spare a network most of its page faults.
+def use_huge_pages() -> None:
+    """On Linux they spare a network most of its page faults. PyTorch reads this at its first tensor."""
     os.environ.setdefault("THP_MEM_ALLOC_ENABLE", "1")
+
+
+def run_as_process(command: Callable[[], None]) -> None:
+    use_huge_pages()
     exit_codes: list[int] = []
     atexit.register(_skip_teardown, exit_codes)  # the first to be registered runs last
     try:

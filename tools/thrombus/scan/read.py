@@ -8,6 +8,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 from zipfile import BadZipFile
 
+import numpy as np
 from isal.igzip_lib import IsalError
 from nibabel.spatialimages import HeaderDataError
 from nibabel.wrapstruct import WrapStructError
@@ -62,7 +63,9 @@ def load_scans(path: str | Path, wanted: Mapping["Role", str | None]) -> list[Sc
 
             return [checked_as_hu(scan) for scan in read_dicom(path, wanted)]
         volume, qform = read_file(path)
-    scan = checked_as_hu(Scan(as_hu(volume.array), volume.affine, source=str(path), qform=qform))
+    in_place = volume.array.dtype == np.int16 and volume.array.flags.writeable  # as nearly every CT is
+    hu = as_hu(volume.array, out=volume.array if in_place else None)
+    scan = checked_as_hu(Scan(hu, volume.affine, source=str(path), qform=qform))
     return [scan for _ in wanted]
 
 
