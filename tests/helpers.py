@@ -78,10 +78,6 @@ def table_of(path):
     return list(csv.DictReader(path.read_text(encoding="utf-8").splitlines()))
 
 
-def world_of(grid):
-    return grid.to_world(np.moveaxis(np.indices(grid.shape), 0, -1))
-
-
 def documented_commands(page, heading):
     """The lines of the first shell block under a heading of the manual, split into arguments."""
     section = (

@@ -3,7 +3,7 @@ from types import SimpleNamespace
 
 import numpy as np
 import pytest
-from helpers import run, world_of
+from helpers import run
 
 import thrombus
 from thrombus.scan.geometry import pose
@@ -18,7 +18,7 @@ def visit(folder, background, *, diameter_mm=50, lumen_hu=350, lying=None, level
     """A fusiform sac before a real spine, measured from its true masks."""
     centre_mm = background.centres_mm[len(background.centres_mm) // 2]
     grid = Grid.covering(np.array([[-80, -100, levels_mm[0]], [80, 60, levels_mm[1]]]), (1.2, 1.2, 2.5))
-    body_mm = world_of(grid.moved(np.eye(4) if lying is None else lying))
+    body_mm = grid.moved(np.eye(4) if lying is None else lying).centres_mm
     x, y, z = np.moveaxis(body_mm, -1, 0)
     radius_mm = 11 + (diameter_mm / 2 - 11) * np.cos(np.clip(z / 40, -1, 1) * np.pi / 2) ** 2
     sac, lumen = np.hypot(x, y - radius_mm + 11) <= radius_mm, np.hypot(x, y) <= 11

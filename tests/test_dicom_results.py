@@ -66,6 +66,8 @@ def test_a_study_gives_a_seg_of_its_clot_on_the_source_slices(stroke_case, strok
     for frame in seg.PerFrameFunctionalGroupsSequence:
         source = sources[frame.DerivationImageSequence[0].SourceImageSequence[0].ReferencedSOPInstanceUID]
         assert frame.PlanePositionSequence[0].ImagePositionPatient == source.ImagePositionPatient
+    referenced = seg.ReferencedSeriesSequence[0].ReferencedInstanceSequence
+    assert sorted(item.ReferencedSOPInstanceUID for item in referenced) == sorted(sources)
     assert "research use" in seg.SeriesDescription
     assert "trained on simulated" in seg.ImageComments
 

@@ -2,7 +2,7 @@ import json
 
 import numpy as np
 import SimpleITK as sitk
-from helpers import dice, phantom, run, world_of
+from helpers import dice, phantom, run
 
 from thrombus import Result
 from thrombus.datasets.cases import read_cases
@@ -84,7 +84,7 @@ def test_isles_takes_the_derived_cta_and_the_clot_and_counts_empty_masks(tmp_pat
 
 def test_the_public_aaa_set_has_its_lumen_taken_out(tmp_path):
     grid = Grid.covering(np.array([[-40, -40, 0], [40, 40, 20]]), (1.34, 1.34, 1.25))
-    x, y, _ = np.moveaxis(world_of(grid), -1, 0)
+    x, y, _ = np.moveaxis(grid.centres_mm, -1, 0)
     sac, lumen, plaque = np.hypot(x, y) < 25, np.hypot(x - 6, y) < 11, np.hypot(x + 22, y) < 2
     cta = Volume(np.select([plaque, lumen, sac], [700, 210, 40], -90).astype(np.int16), grid.affine)
     for split, label in (("Train", sac), ("Test", sac & ~lumen)):

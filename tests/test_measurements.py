@@ -4,7 +4,9 @@ from dataclasses import replace
 
 import numpy as np
 import pytest
-from helpers import world_of
+from hypothesis import given
+from hypothesis import strategies as st
+from hypothesis.extra.numpy import arrays
 from nibabel.affines import apply_affine
 
 import thrombus
@@ -13,6 +15,7 @@ from thrombus.report.quantities import Unmeasured
 from thrombus.scan.geometry import pose
 from thrombus.scan.grid import Grid, Volume
 from thrombus.scan.nifti import write_nifti
+from thrombus.scan.resample import uncropped
 from thrombus.stroke.anatomy import ICA_TERMINUS_MM
 from thrombus.stroke.measurements import measure_clot
 
@@ -33,7 +36,7 @@ def grid_round(centre_mm, half_mm, spacing_mm, angles_deg):
 @pytest.mark.parametrize("stored", HEAD_GRIDS)
 def test_a_quarter_circle_is_measured_along_its_bend(stored):
     grid = grid_round((30, 5, -20), (15, 15, 5), *stored)
-    x, y, z = np.moveaxis(world_of(grid) - (25, 0, -20), -1, 0)
+    x, y, z = np.moveaxis(grid.centres_mm - (25, 0, -20), -1, 0)
     tube = (np.hypot(np.hypot(x, y) - 10, z) <= 1.8) & (x >= 0) & (y >= 0)
     ncct = Volume(np.where(tube, 55, 30), grid.affine)
     clot = measure_clot(ncct.with_array(tube), ncct, None, np.eye(4))
@@ -45,7 +48,7 @@ def test_a_quarter_circle_is_measured_along_its_bend(stored):
 
 def arteries(grid, *, opposite_hu=290):
     """A clot 12 mm along the right M1. The left M1 lies 3 mm from its mirror image."""
-    x, y, z = np.moveaxis(world_of(grid) - ICA_TERMINUS_MM, -1, 0)
+    x, y, z = np.moveaxis(grid.centres_mm - ICA_TERMINUS_MM, -1, 0)
     right, left = (np.hypot(y, z) <= 1.8) & (x > -2), (np.hypot(y - 3, z) <= 1.8) & (x < -25)
     clot = right & (x >= 12) & (x <= 27)
     ncct = np.select([clot, right | left], [50, 40], 30)
@@ -80,7 +83,7 @@ def test_a_single_voxel_can_be_measured():
 
 
 def cylinder(grid, tilt_deg, lumen_offset_mm=0, half_length_mm=55):
-    x, y, z = np.moveaxis(apply_affine(np.linalg.inv(pose((0, tilt_deg, 0))), world_of(grid)), -1, 0)
+    x, y, z = np.moveaxis(apply_affine(np.linalg.inv(pose((0, tilt_deg, 0))), grid.centres_mm), -1, 0)
     within = np.abs(z) <= half_length_mm
     masks = (np.hypot(x, y) <= 25) & within, (np.hypot(x, y - lumen_offset_mm) <= 10) & within
     return [Volume(mask, grid.affine) for mask in masks]
@@ -122,3 +125,12 @@ def test_measuring_a_saved_clot_repeats_its_result(stroke_case, stroke_result, t
     same = [name for name in again.measurements if name != "ica_t_distance_mm"]  # which depends on the site
     assert [again.measurements[name] for name in same] == [stroke_result.measurements[name] for name in same]
     assert again.details["side"] == stroke_case.truth.facts["side"]
+
+
+@given(mask=arrays(bool, (4, 5, 6)), start=st.tuples(*[st.integers(0, 7)] * 3))
+def test_a_crop_goes_back_to_where_it_was_cut(mask, start):
+    whole = Grid((12, 12, 14), pose((10, -25, 40), (5, -80, 3), (-0.4, 0.5, 2)))
+    region = tuple(slice(first, first + n) for first, n in zip(start, mask.shape, strict=True))
+    expected = np.zeros(whole.shape)
+    expected[region] = mask
+    assert np.array_equal(uncropped(Volume(mask, whole.crop(region).affine), whole), expected)

@@ -50,18 +50,18 @@ class LabelledCrops:
         case: AortaCase = case_of(data["image"])
         stack = SliceStack.of(case.scan, **self.settings)
         grid, hu = stack.grid, stack.hu(tuple(slice(0, n) for n in stack.grid.shape))
-        label = load_label(entry.label, case.scan.grid, entry.label_value)
-        thrombus = resample(SliceStack.of(label, **self.settings).source, grid)
+
+        def share(mask: Volume) -> Array:
+            return resample(SliceStack.of(mask, **self.settings).source, grid)
+
+        thrombus = share(load_label(entry.label, case.scan.grid, entry.label_value))
         if entry.lumen:
-            lumen = resample(
-                SliceStack.of(load_label(entry.lumen, case.scan.grid), **self.settings).source, grid
-            )
+            lumen = share(load_label(entry.lumen, case.scan.grid))
         else:
             lumen = _lumen(data, grid, hu, thrombus)
         facts = {"affine": grid.affine, "thrombus": _centres(thrombus, grid), "aorta": _centres(lumen, grid)}
-        return [
-            np.rint(channel).astype(np.int16) for channel in (hu, LEVELS * thrombus, LEVELS * lumen)
-        ], facts
+        channels = (hu, LEVELS * thrombus, LEVELS * lumen)
+        return [np.rint(channel).astype(np.int16) for channel in channels], facts
 
     def draw(
         self, rng: Generator, cases: Sequence[CachedCase], *, batch_size: int, slices: int, size: int

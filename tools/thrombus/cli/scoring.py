@@ -6,6 +6,7 @@ from pathlib import Path
 from thrombus.cli.console import out
 from thrombus.datasets.cases import CaseEntry
 from thrombus.evaluation.cohort import evaluate_runs
+from thrombus.report.folder import REPORT_FILE
 
 
 def score_and_print(folders: Sequence[Path], entries: Sequence[CaseEntry], output_dir: Path) -> None:
@@ -18,4 +19,4 @@ def score_and_print(folders: Sequence[Path], entries: Sequence[CaseEntry], outpu
         }
         known = [f"{title} {value:.3f}" for title, value in figures.items() if value is not None]
         out.print(f"{name}: {', '.join(known)}; {len(run['unanswered'])} of {run['cases']} without an answer")
-    out.print(f"Report: {output_dir / 'report.html'}")
+    out.print(f"Report: {output_dir / REPORT_FILE}")

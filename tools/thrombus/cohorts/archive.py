@@ -8,7 +8,7 @@ from pathlib import Path
 
 import pydicom
 
-from thrombus.cohorts.listing import SCANS_OF, Listing, Row, Task
+from thrombus.cohorts.listing import COLUMNS, SCANS_OF, Listing, Row, Task
 from thrombus.errors import InputError, NoCtaError
 from thrombus.files import digest, files_in
 from thrombus.scan.dicom.choice import choose, unfitness, visits_of
@@ -16,8 +16,6 @@ from thrombus.scan.dicom.headers import find_frames
 from thrombus.scan.dicom.read import open_stacks
 from thrombus.scan.dicom.stacks import Stack, find_stacks
 from thrombus.scan.read import reading
-
-COLUMNS = {"NCCT": "ncct", "CTA": "cta", "aortic CTA": "cta"}
 
 
 def header_of(file: Path) -> pydicom.Dataset:

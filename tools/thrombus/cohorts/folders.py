@@ -4,7 +4,7 @@ import re
 from pathlib import Path
 
 from thrombus.cohorts.archive import header_of, task_of
-from thrombus.cohorts.listing import Listing, Row, Task, role_of
+from thrombus.cohorts.listing import COLUMNS, SCANS_OF, Listing, Row, Task, role_of
 from thrombus.errors import InputError
 from thrombus.files import files_in
 from thrombus.scan.dicom.read import open_stacks
@@ -15,12 +15,8 @@ def list_folders(source: Path, task: Task | None) -> Listing:
     """Empty for an archive, which holds nothing but DICOM images."""
     listing = Listing("a folder for each patient")
     found = {folder: _named_parts(folder) for folder in sorted(source.glob("[!.]*")) if folder.is_dir()}
-    if not any(
-        path.is_file() and path.suffix != ".zip"
-        for parts in found.values()
-        for paths in parts.values()
-        for path in paths
-    ):
+    paths = [path for parts in found.values() for named in parts.values() for path in named]
+    if not any(path.is_file() and path.suffix != ".zip" for path in paths):
         return listing
     for folder, parts in found.items():
         try:
@@ -35,33 +31,28 @@ def _named_parts(folder: Path) -> dict[str | None, list[Path]]:
     files = [file for file in files_in(folder) if not file.name.startswith(".")]
     for file in files:
         if not is_dicom_source(file) or file.suffix.lower() == ".zip":
-            inner = Path(
-                re.sub(rf"^{re.escape(folder.name)}(?![a-zA-Z])", "", file.name)
-            )  # the patient's own name tells nothing
+            inner = re.sub(
+                rf"^{re.escape(folder.name)}(?![a-zA-Z])", "", file.name
+            )  # less the patient's name
             role = role_of(inner) or (role_of(file.parent) if file.parent != folder else None)
             parts.setdefault(role, []).append(file)
     for series in sorted({file.parent for file in files} - {folder}):
         if (role := role_of(series)) in ("ncct", "cta") and role not in parts:
             parts.setdefault(role, []).append(series)
-    if "label" not in parts and (
-        segs := [file for file in files if header_of(file).get("Modality") == "SEG"]
-    ):
+    segs = [] if "label" in parts else [file for file in files if header_of(file).get("Modality") == "SEG"]
+    if segs:
         parts["label"] = segs
     return parts
 
 
 def _row(folder: Path, parts: dict[str | None, list[Path]], task: Task | None) -> Row:
-    scans = {
-        role: parts[role] for role in ("ncct", "cta") if role in parts and (task, role) != ("aaa", "ncct")
-    }
+    roles = ("cta",) if task == "aaa" else ("ncct", "cta")
+    scans = {role: parts[role] for role in roles if role in parts}
     if not scans and None in parts:
         scans = {"ncct" if task == "stroke" else "cta": parts[None]}
     elif not scans:  # a DICOM study, whose series are picked when it is read
         with open_stacks(folder) as stacks:
-            scans = {
-                role: [folder]
-                for role in (("ncct", "cta") if (task or task_of(stacks)) == "stroke" else ("cta",))
-            }
+            scans = {COLUMNS[role]: [folder] for role in SCANS_OF[task or task_of(stacks)]}
     columns = scans | {role: parts[role] for role in ("label", "lumen") if role in parts}
     for role, paths in columns.items():
         if len(paths) > 1:

@@ -28,9 +28,8 @@ def import_cohort(
     for row in listing.rows:
         if label_value:
             row["label_value"] = label_value
-    sacs = sum(
-        _separate(row, labels, listing) for row in listing.rows if row.get("label") and "ncct" not in row
-    )
+    aneurysms = [row for row in listing.rows if row.get("label") and "ncct" not in row]
+    sacs = sum(_separate(row, labels, listing) for row in aneurysms)
     if sacs:
         listing.notes.append(
             f"{sacs} labels include the lumen. Thrombus and lumen are split by HU, and saved in {labels}."
@@ -40,9 +39,8 @@ def import_cohort(
         listing.notes.append(
             f"{key} names the patients. Keep it, and the list's paths, as private as the scans."
         )
-    write_csv(
-        path, [{k: _cell(v, path.parent) for k, v in row.items() if v is not None} for row in listing.rows]
-    )
+    filled = [{column: value for column, value in row.items() if value is not None} for row in listing.rows]
+    write_csv(path, [{column: _cell(value, path.parent) for column, value in row.items()} for row in filled])
     return listing
 
 
@@ -50,9 +48,7 @@ def _find(source: Path, task: Task | None, label_value: str | None) -> Listing:
     if not source.is_dir():
         raise InputError(f"{source}: there is no such folder. Check the path.")
     finders = (
-        lambda: (
-            list_nnunet(source, task, label_value) if (source / "dataset.json").is_file() else Listing("")
-        ),
+        lambda: list_nnunet(source, task, label_value),
         lambda: list_isles(source),
         lambda: list_aaa_set(source),
         lambda: list_folders(source, task),
@@ -83,7 +79,5 @@ def _separate(row: Row, folder: Path, listing: Listing) -> bool:
 def _cell(value: object, folder: Path) -> object:
     if not isinstance(value, Path):
         return value
-    same_drive = value.resolve().drive == folder.resolve().drive
-    return Path(
-        os.path.relpath(value.resolve(), folder.resolve()) if same_drive else value.resolve()
-    ).as_posix()
+    value, folder = value.resolve(), folder.resolve()
+    return Path(os.path.relpath(value, folder) if value.drive == folder.drive else value).as_posix()

@@ -12,6 +12,7 @@ type Task = Literal["stroke", "aaa"]
 type Row = dict[str, Any]  # by the columns of a case list
 
 SCANS_OF: dict[Task, tuple[Role, ...]] = {"stroke": ("NCCT", "CTA"), "aaa": ("aortic CTA",)}
+COLUMNS = {"NCCT": "ncct", "CTA": "cta", "aortic CTA": "cta"}
 NAME_PATTERNS = {
     "label": r"labels?|seg\w*|ma?sks?|gt|roi|thromb\w*|clot",
     "lumen": r"lumen",

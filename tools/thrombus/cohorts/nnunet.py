@@ -13,26 +13,21 @@ from thrombus.scan.read import is_dicom_source, reading, scan_name
 
 def list_nnunet(source: Path, task: Task | None, label_value: str | None) -> Listing:
     path, listing = source / "dataset.json", Listing("an nnU-Net or Decathlon dataset")
+    if not path.is_file():
+        return listing
     with reading(path):
         description = json.loads(path.read_bytes())
-    channels = _channels(
-        description.get("channel_names") or description.get("modality") or {"0": "CT"}, task, listing
-    )
+    named = description.get("channel_names") or description.get("modality") or {"0": "CT"}
+    channels, has_channels = _channels(named, task, listing), _files_are_channels(source)
     value = label_value or _thrombus_class(path, description.get("labels", {}))
-    # A Decathlon file has no channel number, though its case number may look like one.
-    has_channels = all(
-        re.search(r"_000\d$", scan_name(file)) for file in _images(source / "imagesTr")
-    ) and not (
-        {*map(scan_name, _images(source / "imagesTr"))} & {*map(scan_name, _images(source / "labelsTr"))}
-    )
     for suffix, split in (("Tr", None), ("Ts", "test")):
         labels = {scan_name(file): file for file in _images(source / f"labels{suffix}")}
         rows: dict[str, Row] = {}
         for file in _images(source / f"images{suffix}"):
             numbered = re.fullmatch(r"(.+)_(\d{4})", scan_name(file))
-            name, channel = (
-                (numbered[1], int(numbered[2])) if numbered and has_channels else (scan_name(file), 0)
-            )
+            name, channel = scan_name(file), 0
+            if numbered and has_channels:
+                name, channel = numbered[1], int(numbered[2])
             row = rows.setdefault(name, {"case": name, "split": split})
             if channel in channels:
                 row[channels[channel]] = file
@@ -43,6 +38,12 @@ def list_nnunet(source: Path, task: Task | None, label_value: str | None) -> Lis
                 )
             listing.rows.append(row | {"label": labels.get(name), "label_value": value})
     return listing
+
+
+def _files_are_channels(source: Path) -> bool:
+    """A Decathlon file has no channel number, though its case number may look like one."""
+    images, labels = ({*map(scan_name, _images(source / name))} for name in ("imagesTr", "labelsTr"))
+    return all(re.search(r"_000\d$", name) for name in images) and not images & labels
 
 
 def _images(folder: Path) -> list[Path]:

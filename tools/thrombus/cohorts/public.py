@@ -9,12 +9,7 @@ from thrombus.scan.labels import load_label
 def list_isles(source: Path) -> Listing:
     """Only the derived CTA is on the NCCT's grid, and `lesion-msk` is the infarct, not the clot."""
     listing = Listing("ISLES'24")
-    for ncct in sorted(
-        [
-            *source.glob("raw_data/sub-*/ses-*1/*_ncct.nii.gz"),
-            *source.glob("*/raw_data/sub-*/ses-*1/*_ncct.nii.gz"),
-        ]
-    ):
+    for ncct in _here_or_one_below(source, "raw_data/sub-*/ses-*1/*_ncct.nii.gz"):
         name = ncct.parents[1].name
         derived = ncct.parents[3] / "derivatives" / name
         cta, label = (
@@ -37,8 +32,13 @@ def list_aaa_set(source: Path) -> Listing:
     """Siriapisith et al. 2022. Its ids repeat across the splits, for different volumes."""
     listing = Listing("the public AAA set")
     for folder, split in (("AAA_Train", "train"), ("AAA_Test", "test")):
-        for cta in sorted([*source.glob(f"{folder}/*_CE.nrrd"), *source.glob(f"*/{folder}/*_CE.nrrd")]):
+        for cta in _here_or_one_below(source, f"{folder}/*_CE.nrrd"):
             name = cta.name.removesuffix("_CE.nrrd")
             label = cta.with_name(f"{name}_gt-label.nrrd")
             listing.rows.append({"case": f"{split}_{name}", "cta": cta, "label": label, "split": split})
     return listing
+
+
+def _here_or_one_below(source: Path, pattern: str) -> list[Path]:
+    """Unpacking a download often adds a folder."""
+    return sorted([*source.glob(pattern), *source.glob(f"*/{pattern}")])

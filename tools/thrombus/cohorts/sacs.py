@@ -4,7 +4,7 @@ import numpy as np
 from scipy import ndimage
 
 from thrombus.aorta.slices import IN_PLANE, LUMEN_HU, WALL_MM, filled_in_plane
-from thrombus.scan.grid import Volume
+from thrombus.scan.grid import Array, Volume
 from thrombus.scan.resample import canonical, resample, tight
 
 MIN_LUMEN_MM2 = 40  # in a slice; plaques, struts and endoleaks are mostly smaller or thinner
@@ -19,10 +19,9 @@ def split_sac(label: Volume, scan: Volume) -> tuple[Volume, Volume] | None:
     hu = ndimage.gaussian_filter(resample(scan, sac.grid), (0.6, 0.6, 0))
     pixel_mm = sac.grid.spacing_mm[:2]
 
-    def opened(mask: np.ndarray, width_mm: float) -> np.ndarray:
-        return ndimage.binary_opening(
-            mask, np.ones((*np.maximum(np.rint(width_mm / pixel_mm), 2).astype(int), 1))
-        )
+    def opened(mask: Array, width_mm: float) -> Array:
+        pixels = np.maximum(np.rint(width_mm / pixel_mm), 2).astype(int)
+        return ndimage.binary_opening(mask, np.ones((*pixels, 1)))
 
     core = opened(sac.array & (hu > LUMEN_HU), np.sqrt(MIN_LUMEN_MM2))
     if core.any(axis=(0, 1)).sum() < 0.7 * sac.array.any(axis=(0, 1)).sum():

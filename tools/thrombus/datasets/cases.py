@@ -41,13 +41,8 @@ class CaseEntry:
 
     def without_paths(self, message: str) -> str:
         """Where a list gives a patient's DICOM folder a neutral name, results keep to that name."""
-        for path in filter(None, (self.ncct, self.cta)):
-            if (
-                not self.input_id
-                and is_dicom_source(path)
-                and path.exists()
-                and self.name.casefold() not in str(path).casefold()
-            ):
+        for path in filter(None, () if self.input_id else (self.ncct, self.cta)):
+            if is_dicom_source(path) and path.exists() and self.name.casefold() not in str(path).casefold():
                 message = message.replace(str(path), f"(the folder of {self.name})")
         return message
 

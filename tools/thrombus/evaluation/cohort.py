@@ -14,7 +14,7 @@ from thrombus.evaluation.metrics import Scores
 from thrombus.evaluation.page import render_page
 from thrombus.evaluation.statistics import bland_altman, estimate, icc, paired_test
 from thrombus.files import write_text
-from thrombus.report.folder import ANSWERS, RESULT_FILE
+from thrombus.report.folder import ANSWERS, REPORT_FILE, RESULT_FILE
 from thrombus.report.tables import write_csv
 
 
@@ -42,7 +42,7 @@ def evaluate_runs(folders: Sequence[Path], entries: Sequence[CaseEntry], output_
     )
     page = render_page(summary, {name: _positive(rows) for name, rows in runs.items()})
     write_text(output_dir / "summary.json", text)
-    write_text(output_dir / "report.html", page)
+    write_text(output_dir / REPORT_FILE, page)
     return summary
 
 

@@ -7,6 +7,9 @@ from typing import Any
 
 from thrombus.pipeline.catalogue import LOCATOR_BUNDLE
 
+# By their keys in metadata.json.
+CORE_PACKAGES = {"monai": "monai_version", "torch": "pytorch_version", "numpy": "numpy_version"}
+
 
 def bundles_used_by(root: Path) -> set[str]:
     text = (root / "configs" / "inference.json").read_text(encoding="utf-8")
@@ -20,16 +23,9 @@ def metadata_of(root: Path) -> dict[str, Any]:
 
 def requirements_of(root: Path) -> dict[str, str]:
     metadata = metadata_of(root)
-    core = {
-        "monai": metadata["monai_version"],
-        "torch": metadata["pytorch_version"],
-        "numpy": metadata["numpy_version"],
-    }
-    return {
-        name: version
-        for name, version in (core | metadata["required_packages_version"]).items()
-        if name != "thrombus-bundles"
-    }
+    versions = {name: metadata[key] for name, key in CORE_PACKAGES.items()}
+    versions |= metadata["required_packages_version"]
+    return {name: version for name, version in versions.items() if name != "thrombus-bundles"}
 
 
 def pinned(requirements: dict[str, str]) -> str:

@@ -5,7 +5,7 @@ import re
 from pathlib import Path
 from typing import Any
 
-from thrombus.export.needs import bundles_used_by, metadata_of, pinned, requirements_of
+from thrombus.export.needs import CORE_PACKAGES, bundles_used_by, metadata_of, pinned, requirements_of
 from thrombus.export.package import copy_package, copy_renamed, sources_in
 from thrombus.files import write_text
 from thrombus.pipeline.catalogue import SHIPPED
@@ -39,26 +39,14 @@ def write_zoo_bundle(root: Path, folder: Path, card: dict[str, Any], weights: Pa
     for name in ("inference", "train"):
         _update(folder / "configs" / f"{name}.json", card["settings"])
     requirements = requirements_of(root)
-    changes: dict[str, Any] = {
-        "required_packages_version": {
-            k: v for k, v in requirements.items() if k not in ("monai", "torch", "numpy")
-        }
-    }
+    further = {name: version for name, version in requirements.items() if name not in CORE_PACKAGES}
+    changes: dict[str, Any] = {"required_packages_version": further}
     manual = (root / "docs" / "README.md").read_text(encoding="utf-8")
     if weights:  # the starter's scores and provenance are not theirs
+        trained_on = card["trained_on"]
         description = metadata_of(root)["description"].partition(" The starter")[0]
-        changes |= {
-            "data_source": card["trained_on"],
-            "description": f"{description} Trained on {card['trained_on']}.",
-        }
-        manual = re.sub(
-            r"(?ms)^## Scores$.*?(?=^## )",
-            "## Scores\n\nThese weights have not been scored here.\n\n",
-            manual,
-        )
-        manual = re.sub(
-            r"(?m)^\| Starter weights .*$", lambda _: f"| Weights | Trained on {card['trained_on']} |", manual
-        )
+        changes |= {"data_source": trained_on, "description": f"{description} Trained on {trained_on}."}
+        manual = _without_starter(manual, trained_on)
     _update(folder / "configs" / "metadata.json", changes)
     manual += EXPORTED.format(trained_on=card["trained_on"], package=package)
     write_text(folder / "docs" / "README.md", manual)
@@ -67,6 +55,12 @@ def write_zoo_bundle(root: Path, folder: Path, card: dict[str, Any], weights: Pa
         folder / "docs" / "data_license.txt", manual.partition("## Credits")[2].partition("\n## ")[0].lstrip()
     )
     write_text(folder / "requirements.txt", pinned(requirements))
+
+
+def _without_starter(manual: str, trained_on: str) -> str:
+    unscored = "## Scores\n\nThese weights have not been scored here.\n\n"
+    manual = re.sub(r"(?ms)^## Scores$.*?(?=^## )", unscored, manual)
+    return re.sub(r"(?m)^\| Starter weights .*$", lambda _: f"| Weights | Trained on {trained_on} |", manual)
 
 
 def _update(path: Path, changes: dict[str, Any]) -> None:

@@ -33,14 +33,8 @@ def finding(record: Record) -> str:
     measured = record["measurements"]
     side, site = record.get("side"), record.get("site")
     place = f"on the {side}" if site == "unknown" else f"in the {side} {site}" if side else "in the aorta"
-    parts = [
-        {
-            "thrombus": f"Thrombus {place}",
-            "none_found": "No thrombus found",
-            "inconclusive": "Inconclusive",
-            "failed": "Failed",
-        }[record["status"]]
-    ]
+    headlines = {"thrombus": f"Thrombus {place}", "none_found": "No thrombus found"}
+    parts = [headlines.get(record["status"], record["status"].capitalize())]
     for name, words in (("volume_mm3", "{}"), ("length_mm", "{} long"), ("max_diameter_mm", "aorta {} wide")):
         if measured.get(name):
             parts.append(words.format(QUANTITIES[name].spelt(measured[name])))
@@ -73,11 +67,8 @@ def case_page(record: Record, display: Display | None) -> tuple[str, str | None]
         through = Cut(view=view, centre_mm=np.array(centre_mm), width_mm=display.width_mm)
         return pictures(display.layers, through, display.outlines)
 
-    views = [
-        picture
-        for row in zip(*(cut(view, display.centre_mm) for view in ACROSS), strict=True)
-        for picture in row
-    ]
+    by_layer = zip(*(cut(view, display.centre_mm) for view in ACROSS), strict=True)
+    views = [picture for row in by_layer for picture in row]
     thrombus = {name: mask for name, mask in display.outlines.items() if name == "thrombus"}
     page = render(
         "case.html",

@@ -11,18 +11,8 @@ from thrombus.report.folder import INDEX_FILE, RESULT_FILE, TABLE_FILE, lock, re
 from thrombus.report.pages import index_page
 
 FORMULA_STARTS = ("=", "+", "-", "@", "\t", "\r")
-COLUMNS = (
-    "case",
-    "status",
-    "reason",
-    "series",
-    "cta_series",
-    "slice_mm",
-    "kernel",
-    "side",
-    "site",
-    "review_priority",
-)
+SOURCE_COLUMNS = ("series", "cta_series", "slice_mm", "kernel")
+COLUMNS = ("case", "status", "reason", *SOURCE_COLUMNS, "side", "site", "review_priority")
 
 
 def write_csv(path: Path, rows: Sequence[Mapping[str, Any]]) -> None:

@@ -37,9 +37,8 @@ def _read(path: Path, layered: bool) -> tuple[Volume, dict[str, str]]:
     if reader.GetDimension() != 3 or (reader.GetNumberOfComponents() != 1 and not layered):
         raise InputError(f"{path}: it is not a single 3D volume. Give one CT volume.")
     tags = {key: reader.GetMetaData(key) for key in reader.GetMetaDataKeys()}
-    if path.suffix.lower() in (".nrrd", ".nhdr") and not tags.get("NRRD_space", "").startswith(
-        ANATOMICAL_NRRD_SPACES
-    ):
+    is_nrrd = path.suffix.lower() in (".nrrd", ".nhdr")
+    if is_nrrd and not tags.get("NRRD_space", "").startswith(ANATOMICAL_NRRD_SPACES):
         raise InputError(
             f"{path}: it names no anatomical space, so left and right are unknown. "
             "Convert it again from the DICOM."

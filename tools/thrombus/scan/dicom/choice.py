@@ -26,6 +26,7 @@ ANGIOGRAM = re.compile(r"\b(m?cta|angio\w*|arteri\w*|cow|carotid\w*)\b", re.IGNO
 TRUNK = re.compile(r"chest|thora|abd|pelvi|spine", re.IGNORECASE)
 HEAD = re.compile(r"head|brain|skull", re.IGNORECASE)
 MIN_PERFUSION_PHASES = 6
+ONE_PASS_S = 5  # reconstructions of one pass state nearly the same time
 SHORTEST_MM = 50
 WIDEST_HEAD_FIELD_MM = 360
 THIN_CTA_MM = {"CTA": 2.05, "aortic CTA": 3.05}
@@ -55,9 +56,7 @@ def choose(stacks: Sequence[Stack], source: Path, wanted: Mapping[Role, str | No
     for role in open_roles:
         pools[role] = [stack for stack in pools[role] if not unfitness(stack, role)]
     if open_roles:
-        enhanced = enhancement(
-            [*{stack: None for pool in pools.values() for stack in pool}], head="aortic CTA" not in wanted
-        )
+        enhanced = enhancement(_in_any(pools), head="aortic CTA" not in wanted)
         for role in open_roles:
             fitting = [stack for stack in pools[role] if enhanced[stack] == (role != "NCCT")]
             # A scan on its own has its contrast checked later, so the phases of a CTA need not differ.
@@ -92,11 +91,8 @@ def stated_contrast(stack: Stack) -> bool | None:
     """By the description first, since some scanners name the agent in every series of a study."""
     if UNENHANCED.search(stack.words):
         return False
-    return (
-        True
-        if ANGIOGRAM.search(stack.words) or stack.tag("ContrastBolusAgent").lower() not in ("", "none")
-        else None
-    )
+    names_an_agent = stack.tag("ContrastBolusAgent").lower() not in ("", "none")
+    return True if ANGIOGRAM.search(stack.words) or names_an_agent else None
 
 
 def enhancement(stacks: Sequence[Stack], *, head: bool) -> dict[Stack, bool]:
@@ -132,12 +128,16 @@ def visits_of(stacks: Sequence[Stack]) -> list[list[Stack]]:
     return visits
 
 
+def _in_any(pools: Mapping[Role, list[Stack]]) -> list[Stack]:
+    return list(dict.fromkeys(stack for pool in pools.values() for stack in pool))
+
+
 def _of_one_visit(
     pools: dict[Role, list[Stack]], source: Path, stacks: Sequence[Stack]
 ) -> dict[Role, list[Stack]]:
     complete = [
         {role: [stack for stack in pool if stack in visit] for role, pool in pools.items()}
-        for visit in visits_of([*{stack: None for pool in pools.values() for stack in pool}])
+        for visit in visits_of(_in_any(pools))
         if all(set(pool) & set(visit) for pool in pools.values())
     ]
     if len(complete) != 1:
@@ -151,9 +151,7 @@ def _of_one_visit(
 def _best(pool: list[Stack], role: Role, source: Path) -> Choice:
     def rank(stack: Stack) -> tuple[object, ...]:
         sharp = bool(SHARP_KERNELS.search(f"{stack.tag('ConvolutionKernel')} {stack.words}"))
-        started = (
-            stack.acquired.timestamp() // 5 if stack.acquired else 0
-        )  # one pass, however it was reconstructed
+        started = stack.acquired.timestamp() // ONE_PASS_S if stack.acquired else 0
         if role == "NCCT":
             return sharp, not stack.axial, round(stack.step_mm, 1), started, stack.phase
         thick, unnamed = stack.step_mm > THIN_CTA_MM[role], not ANGIOGRAM.search(stack.words)

@@ -100,11 +100,10 @@ def _is_ct(dataset: pydicom.Dataset) -> bool:
 
 
 def _frames_of(file: File, dataset: pydicom.Dataset, pixels_at: int) -> Iterator[Frame]:
-    if (
-        "LOCALIZER" in _text(dataset, "ImageType")
-        or _text(dataset, "PhotometricInterpretation")[:4] != "MONO"
-    ):
+    is_grey = _text(dataset, "PhotometricInterpretation").startswith("MONO")
+    if "LOCALIZER" in _text(dataset, "ImageType") or not is_grey:
         return
+    instance = int(_number([dataset], "InstanceNumber", default=0))
     shared = dataset.get("SharedFunctionalGroupsSequence") or []
     for index, own in enumerate(dataset.get("PerFrameFunctionalGroupsSequence") or [None]):
         # An enhanced file keeps in functional groups what a plain one keeps at the top level.
@@ -129,19 +128,19 @@ def _frames_of(file: File, dataset: pydicom.Dataset, pixels_at: int) -> Iterator
             position_mm=LPS_SIGNS * position,
             steps_mm=np.reshape(orientation, (2, 3)) * LPS_SIGNS * [[spacing[1]], [spacing[0]]],
             shape=(int(dataset.Columns), int(dataset.Rows)),
-            slope=[*_numbers(holders, "RescaleSlope"), 1.0][0],
-            intercept=[*_numbers(holders, "RescaleIntercept"), 0.0][0],
+            slope=_number(holders, "RescaleSlope", default=1),
+            intercept=_number(holders, "RescaleIntercept", default=0),
             acquisition=int(acquisition or 0),
-            order=(
-                _text(dataset, "AcquisitionTime"),
-                int([*_numbers([dataset], "InstanceNumber"), 0][0]),
-                index,
-            ),
+            order=(_text(dataset, "AcquisitionTime"), instance, index),
         )
 
 
 def _first(holders: list[pydicom.Dataset], keyword: str) -> Any:
     return next((value for holder in holders if (value := holder.get(keyword)) is not None), None)
+
+
+def _number(holders: list[pydicom.Dataset], keyword: str, *, default: float) -> float:
+    return next(iter(_numbers(holders, keyword)), float(default))
 
 
 def _numbers(holders: list[pydicom.Dataset], keyword: str) -> list[float]:

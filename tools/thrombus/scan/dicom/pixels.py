@@ -50,10 +50,8 @@ def _rescaled(frames: list[Frame]) -> Iterator[Array]:
     header, syntax = first.dataset, first.dataset.file_meta.TransferSyntaxUID
     shape = (int(header.get("NumberOfFrames") or 1), *first.shape[::-1])
     if syntax in ELEMENT_HEADER_BYTES and header.BitsAllocated == 16:  # nearly always, and much quicker
-        kind, start = (
-            "<i2" if header.PixelRepresentation else "<u2",
-            first.pixels_at + ELEMENT_HEADER_BYTES[syntax],
-        )
+        kind = "<i2" if header.PixelRepresentation else "<u2"
+        start = first.pixels_at + ELEMENT_HEADER_BYTES[syntax]
         if len(content) < start + 2 * np.prod(shape):
             raise EOFError("the file is truncated")
         stored = np.frombuffer(content, kind, np.prod(shape), start)
@@ -63,11 +61,8 @@ def _rescaled(frames: list[Frame]) -> Iterator[Array]:
         dataset = pydicom.dcmread(BytesIO(content), force=True)
         if "PixelData" not in dataset:
             raise EOFError("the file is truncated")
-        stored = (
-            isolated(_with_gdcm, dataset)
-            if syntax.is_compressed and syntax != RLELossless
-            else dataset.pixel_array
-        )
+        is_jpeg = syntax.is_compressed and syntax != RLELossless
+        stored = isolated(_with_gdcm, dataset) if is_jpeg else dataset.pixel_array
     return (_apply_rescale(stored.reshape(shape)[frame.index], frame) for frame in frames)
 
 
@@ -81,10 +76,8 @@ def _with_gdcm(dataset: pydicom.Dataset) -> Array:
         bare.pop(keyword, None)
     bare.add(dataset["PixelData"])
     bare.PhotometricInterpretation = "MONOCHROME2"  # or ITK would invert the values
-    bare.SOPClassUID, bare.SOPInstanceUID = (
-        pydicom.uid.MultiFrameGrayscaleWordSecondaryCaptureImageStorage,
-        "1.2",
-    )
+    bare.SOPClassUID = pydicom.uid.MultiFrameGrayscaleWordSecondaryCaptureImageStorage
+    bare.SOPInstanceUID = "1.2"
     bare.file_meta = pydicom.FileMetaDataset()
     bare.file_meta.TransferSyntaxUID = dataset.file_meta.TransferSyntaxUID
     with TemporaryDirectory() as folder:

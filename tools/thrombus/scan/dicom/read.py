@@ -31,11 +31,8 @@ def read_dicom(source: Path, wanted: Mapping[Role, str | None]) -> list[Scan]:
     """A scan for each role; see `choose`."""
     with open_stacks(source) as stacks:
         # A UID names one patient's series beyond doubt, whatever else lies in the folder.
-        named = [
-            stack
-            for stack in stacks
-            if stack.series_uid in {(s or "").rstrip("abcdef") for s in wanted.values()} - {""}
-        ]
+        uids = {series.rstrip("abcdef") for series in wanted.values() if series}  # less a phase's letter
+        named = [stack for stack in stacks if stack.series_uid and stack.series_uid in uids]
         by_uid = all(series and any(stack.is_called(series) for stack in named) for series in wanted.values())
         if len({patient for stack in (named if by_uid else stacks) for patient in stack.patients}) > 1:
             raise InputError(f"{source}: it holds scans of more than one patient. Give one patient's folder.")

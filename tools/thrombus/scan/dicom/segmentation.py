@@ -29,14 +29,10 @@ def read_seg(path: Path) -> dict[tuple[str, str], Volume]:
         ]
 
     measures = per_frame("PixelMeasuresSequence")[0]
-    row, column = (
-        np.reshape(np.array(per_frame("PlaneOrientationSequence")[0].ImageOrientationPatient, float), (2, 3))
-        * LPS_SIGNS
-    )
-    positions_mm = (
-        np.array([item.ImagePositionPatient for item in per_frame("PlanePositionSequence")], float)
-        * LPS_SIGNS
-    )
+    orientation = per_frame("PlaneOrientationSequence")[0].ImageOrientationPatient
+    positions = [item.ImagePositionPatient for item in per_frame("PlanePositionSequence")]
+    row, column = np.array(orientation, float).reshape(2, 3) * LPS_SIGNS
+    positions_mm = np.array(positions, float) * LPS_SIGNS
     normal = np.cross(row, column)
     heights_mm = positions_mm @ normal
     gaps_mm = np.diff(np.unique(heights_mm.round(2)))
@@ -53,10 +49,8 @@ def read_seg(path: Path) -> dict[tuple[str, str], Volume]:
     affine = from_matvec(np.column_stack([row * column_mm, column * row_mm, along]), lowest - along)
     grid = Grid((dataset.Columns, dataset.Rows, steps + 3), affine)
     require_usable_grid(path, grid)
-    frames, owners = (
-        dataset.pixel_array.reshape(-1, dataset.Rows, dataset.Columns),
-        per_frame("SegmentIdentificationSequence"),
-    )
+    frames = dataset.pixel_array.reshape(-1, dataset.Rows, dataset.Columns)
+    owners = per_frame("SegmentIdentificationSequence")
     masks = {}
     for segment in dataset.SegmentSequence:
         number, mask = segment.SegmentNumber, np.zeros(grid.shape, dtype=bool, order="F")

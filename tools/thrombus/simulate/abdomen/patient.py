@@ -67,9 +67,8 @@ class AbdomenPatient:
         first = sections[0]
         fading = np.exp(-np.maximum(first.outer_mm, 0) / (12 + 1.2 * np.abs(first.displacement)))
         around = sample_slice(background.scan, pixels - self.push * fading * first.displacement, index)
-        around += noise * (
-            0.6 * self.push * first.swelling * fading
-        )  # stretching smoothed its own noise away
+        # Stretching smoothed its own noise away.
+        around += noise * (0.6 * self.push * first.swelling * fading)
         fat = np.clip(self.fat_ripple(height_mm) + 0.5, 0, 1)[first.angle] * (np.abs(around) < 140)
         around = blend(
             around, noise - 85, min(self.fat_mm, 1) * fat * within(first.outer_mm - self.fat_mm, 1.5)

@@ -79,9 +79,8 @@ class HeadPatient:
         collaterals = rng.uniform(0, 0.1) if rng.random() < 0.25 else rng.uniform(0.1, 1)
         stagnant_mm = rng.uniform(0, 12) if rng.random() < 0.35 else 0.0
         refill_mm = log_uniform(rng, 0.5, 8)
-        blind_end = (
-            rng.uniform(0, 0.8) if rng.random() < 0.25 else 1.0
-        )  # little contrast enters a blocked ICA
+        # Little contrast enters a blocked ICA.
+        blind_end = rng.uniform(0, 0.8) if rng.random() < 0.25 else 1.0
         parts = []
         for vessel in self.arteries:
             waves = wiggle(rng, vessel.path_mm, (6, 25), channels=3)
