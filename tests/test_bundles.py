@@ -19,7 +19,7 @@ def test_the_five_stroke_configs_differ_only_where_they_must(bundle, kind):
     def common(name):
         text = (find_bundle(name) / "configs" / f"{kind}.json").read_text().replace(name, "bundle")
         lines = re.sub(r"network\.\w+UNet", "", text).splitlines()
-        return [line for line in lines if not re.match(r' *"fusion"|  "needs_cta"', line)]
+        return [line for line in lines if not re.match(r' *"(fusion|version)"|  "needs_cta"', line)]
 
     assert common(bundle) == common(STROKE)
 

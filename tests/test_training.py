@@ -195,7 +195,8 @@ def test_a_killed_run_resumes_to_the_same_weights_and_is_never_overwritten(tmp_p
         trained(tmp_path / "killed", kill)
     with pytest.raises(InputError, match="other cases or settings"):
         trained(tmp_path / "killed", seed=1)
-    assert torch.equal(trained(tmp_path / "killed"), trained(tmp_path / "unbroken"))
+    upgraded = {"network_def#card#version": "9.0"}
+    assert torch.equal(trained(tmp_path / "killed", **upgraded), trained(tmp_path / "unbroken"))
 
 
 def test_a_bad_case_or_loss_is_named_and_costs_no_checkpoint(aneurysm_case, cache, tmp_path):

@@ -16,7 +16,7 @@ if TYPE_CHECKING:
         segment_stroke,
     )
 
-__version__ = "0.1.0"
+__version__ = "0.2.0"
 __all__ = [
     "InconclusiveError",
     "InputError",

@@ -58,7 +58,10 @@ class Checkpoints:
         if before not in (UNTRAINED, self.trained_on):
             self.trained_on += f", after {before}"
         stages = [(stage.share, stage.batch, type(stage.optimizer).__name__) for stage in self.plan.stages]
-        self.recipe = digest(network.card, batches.fingerprint, stages, self.plan.learning_rates)
+        card = network.card | {
+            "version": "0.1.0"
+        }  # newer starter weights must not stop a run from carrying on
+        self.recipe = digest(card, batches.fingerprint, stages, self.plan.learning_rates)
         entries = (*batches.entries, *self.validator.data_loader.dataset.entries)
         self.patients = {entry.patient_key for entry in entries} | patients_seen_by(self.start_from)
         if (self.folder / CHECKPOINT_FILE).exists():
