@@ -20,7 +20,7 @@ from thrombus.simulate.head.case import scan_patient
 from thrombus.simulate.head.patient import HeadPatient
 from thrombus.simulate.head.scanner import random_protocols
 
-SEED = 7
+SEED = 8
 LONG_GRID = Grid((512, 512, 600), from_matvec(np.diag([0.78, 0.78, 0.7]), (-200, -185, -219)))
 
 
