@@ -20,7 +20,7 @@ def assert_failed_without_a_mask(folder):
 def test_the_demo_finds_both_and_draws_them(tmp_path):
     demo = run("demo", "-o", tmp_path)
     stroke, aneurysm = map(float, re.findall(r"Dice (\d\.\d+)", demo.stdout))
-    assert (demo.exit_code, stroke > 0.5, aneurysm > 0.85) == (0, True, True)
+    assert (demo.exit_code, stroke > 0.6, aneurysm > 0.85) == (0, True, True)
     assert (tmp_path / "demo.png").read_bytes().startswith(b"\x89PNG")
 
 

@@ -58,7 +58,7 @@ def print_machine() -> None:
 
 
 def print_ratio(title: str, slow_s: float, fast_s: float, target: str) -> None:
-    print(f"{title}: {slow_s:.2f} s against {fast_s:.2f} s = {slow_s / fast_s:.3g}x (target: {target})")
+    print(f"{title}: {slow_s:.2f} s against {fast_s:.2f} s = {slow_s / fast_s:.4g}x (target: {target})")
 
 
 def tuning_target(device: torch.device) -> str:
