@@ -60,7 +60,7 @@ def simulated_head(seed, has_clot):
 
 @pytest.fixture(scope="session")
 def stroke_case(tmp_path_factory):
-    return saved(simulated_head(11, has_clot=True), tmp_path_factory)
+    return saved(simulated_head(16, has_clot=True), tmp_path_factory)
 
 
 @pytest.fixture(scope="session")

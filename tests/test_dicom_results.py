@@ -1,5 +1,6 @@
 import shutil
 import subprocess
+import sys
 from dataclasses import replace
 
 import highdicom as hd
@@ -58,7 +59,7 @@ def faults(path):
 
 def test_a_study_gives_a_seg_of_its_clot_on_the_source_slices(stroke_case, stroke_study, saved_study):
     mask, seg = load_label(saved_study / "thrombus.nii.gz"), pydicom.dcmread(saved_study / "thrombus.dcm")
-    assert dice(mask.array, paste_mask(stroke_case.truth.volumes["label"], mask.grid)) > 0.5
+    assert dice(mask.array, paste_mask(stroke_case.truth.volumes["label"], mask.grid)) > 0.65
     assert_seg_is_the_mask(saved_study)
     sources = {
         image.SOPInstanceUID: image for image in map(pydicom.dcmread, (stroke_study / "SE3").iterdir())
@@ -88,6 +89,14 @@ def test_only_the_two_dicom_files_name_the_patient(saved_study):
         "thrombus.dcm",
         "measurements.dcm",
     }
+
+
+def test_a_name_of_one_word_is_not_printed(tmp_path):
+    write_series(tmp_path / "series", phantom(), PatientName="Jane Doe")
+    command = [sys.executable, "-m", "thrombus", "aaa", "series", "-o", "out"]
+    ended = subprocess.run(command, cwd=tmp_path, capture_output=True, text=True, check=False)
+    assert b"Jane Doe" in (tmp_path / "out" / "series" / "measurements.dcm").read_bytes()
+    assert "Jane" not in ended.stdout + ended.stderr
 
 
 def test_both_are_valid(stroke_study, saved_study):

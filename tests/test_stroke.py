@@ -40,7 +40,7 @@ def test_the_clot_is_found_on_its_side_and_measured(stroke_case, result):
     label = stroke_case.truth.volumes["label"]
     assert result.status == "thrombus"
     assert result.mask.shape == (1, *label.array.shape)
-    assert dice(result.mask[0], label.array) > 0.55
+    assert dice(result.mask[0], label.array) > 0.8
     assert result.details["side"] == stroke_case.truth.facts["side"]
     voxels = result.thrombus.array > 0
     assert result.measurements["volume_mm3"] == pytest.approx(voxels.sum() * label.grid.voxel_mm3, abs=0.01)
@@ -151,7 +151,7 @@ def test_tilted_dicom_gets_a_scan_that_overlays_its_mask(stroke_case, tmp_path):
     folder = result.save(tmp_path / "out")
     scan, mask = load_scan(folder / "scan.nii.gz"), load_label(folder / "thrombus.nii.gz")
     assert (scan.affine == mask.affine).all()
-    assert dice(mask.array, paste_mask(label, mask.grid)) > 0.55
+    assert dice(mask.array, paste_mask(label, mask.grid)) > 0.65
 
 
 def test_elastix_agrees_with_the_default_registration(stroke_case, result, tmp_path, monkeypatch):

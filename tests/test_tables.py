@@ -45,7 +45,7 @@ def test_a_users_own_fusion_trains_and_joins_table_2(stroke_case, cache, tmp_pat
     table = {row["Network"]: row for row in table_of(tmp_path / "out" / "table2.csv")}
     assert list(table) == ["weighted_sum", "concat", "add", "unet", "ncct_only", "my_max"]
     assert {row["Cases"] for row in table.values()} == {"1"}
-    assert float(table["weighted_sum"]["Dice"]) > 0.5
+    assert float(table["weighted_sum"]["Dice"]) > 0.75
     points = {str(record_of(tmp_path / "out" / "results" / name / "c")["point_ras_mm"]) for name in table}
     assert len(points) == 1
     assert [len(table_of(tmp_path / "out" / f"table{n}.csv")) for n in (1, 3, 4)] == [2, 1, 4]

@@ -1,5 +1,6 @@
 """What a SEG and an SR take from the source series, and say about themselves."""
 
+import warnings
 from typing import Any
 
 from highdicom import UID
@@ -11,6 +12,9 @@ from pydicom.uid import generate_uid
 from thrombus import __version__
 from thrombus.report.result import Result
 from thrombus.scan.dicom.stacks import Stack
+
+# It would print the name of any patient whose name has no ^ in it.
+warnings.filterwarnings("ignore", message=".*intended person name", module="highdicom")
 
 PRODUCT = "thrombus-bundles"
 MAY_BE_EMPTY = (
