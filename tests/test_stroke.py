@@ -192,7 +192,7 @@ def test_an_abdomen_is_inconclusive(stroke_case, aneurysm_case):
     assert (result.status, "no brain" in result.reason) == ("inconclusive", True)
 
 
-@pytest.mark.parametrize("angles_deg", [(0, 0, 180), (0, 180, 0), (0, 0, 90)])
+@pytest.mark.parametrize("angles_deg", [(0, 0, 180), (0, 180, 0), (0, 0, 90), (0, 90, 0)])
 def test_a_wrongly_stored_orientation_is_inconclusive_not_the_wrong_side(stroke_case, tmp_path, angles_deg):
     def turned(volume):
         return Volume(volume.array, pose(angles_deg) @ volume.affine)

@@ -21,6 +21,7 @@ class AtlasAlignment:
     brain_dice: float  # inside the field of view
     midline_error_deg: float  # between the atlas's midsagittal plane and the skull's plane of symmetry
     upside_down: bool  # or back to front
+    sideways: bool
     brain_scanned: float  # the share of the atlas brain that the scan covers
 
 
@@ -57,6 +58,7 @@ def align_to_atlas(head: Head, atlas: Volume, engine: str = "simpleitk") -> Atla
         brain_dice=float(2 * (expected & head.cavity).sum() / (expected.sum() + head.cavity.sum())),
         midline_error_deg=float(np.degrees(np.arccos(min(1, abs(midline @ sample.upright.axes[:, 0]))))),
         upside_down=sample.fits_better_half_turned(upright, np.cbrt(magnification)),
+        sideways=sample.lies_sideways(),
         brain_scanned=min(1.0, float(expected.sum() * magnification / brain.array.sum())),
     )
 

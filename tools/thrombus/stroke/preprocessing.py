@@ -96,6 +96,8 @@ class AlignScans(CaseStep):
 
     def _flaw(self, atlas: AtlasAlignment) -> str | None:
         sizes = np.linalg.svd(atlas.atlas_to_ncct[:3, :3], compute_uv=False)
+        if atlas.sideways:
+            return "it seems to lie sideways"
         if atlas.upside_down:
             return "it fits better back to front or upside down"
         if atlas.brain_dice < self.min_brain_dice:

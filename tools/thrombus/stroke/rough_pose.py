@@ -18,9 +18,11 @@ from thrombus.stroke.skull import SKULL_VOXELS, Head
 
 SAMPLES = 2000
 SIDEWAYS_DEG = range(-45, 46, 5)
+TURNS = Rotation.from_euler("yz", list(product(SIDEWAYS_DEG, repeat=2)), degrees=True).as_matrix()
 PITCHES_DEG = range(-42, 43, 6)
 LIFTS_MM = range(-24, 25, 6)  # a scan that stops short moves the centroid
 CLEARLY_BETTER = 0.01  # share of the samples
+CLEARLY_MORE_SYMMETRIC = 0.1  # in correlation; a sideways head gains over 0.2, and an upright one loses that
 SKULL_WINDOW_HU = (-100, 300)
 
 
@@ -61,11 +63,15 @@ class SkullSample:
 
     @cached_property
     def upright(self) -> UprightBrain:
-        turns = Rotation.from_euler("yz", list(product(SIDEWAYS_DEG, repeat=2)), degrees=True).as_matrix()
         brain = UprightBrain.of(self.head.hu.with_array(self.head.cavity), np.eye(3))
-        return UprightBrain(
-            brain.cavity, brain.centre_mm, turns[self.symmetry(turns[..., 0], brain.centre_mm).argmax()]
-        )
+        return replace(brain, axes=TURNS[self.symmetry(TURNS[..., 0], brain.centre_mm).argmax()])
+
+    def lies_sideways(self) -> bool:
+        """True if the skull is more symmetric from front to back, or top to bottom, than side to side."""
+        normals, own = TURNS[..., 0], self.upright
+        others = np.vstack([normals[:, [1, 0, 2]], normals[:, [2, 1, 0]]])
+        as_stored = self.symmetry(own.axes[None, :, 0], own.centre_mm)[0]
+        return bool(self.symmetry(others, own.centre_mm).max() > as_stored + CLEARLY_MORE_SYMMETRIC)
 
     def pose_onto(self, target: UprightBrain, scales: tuple[float, ...] = (1.0,)) -> Array:
         """The matrix from this head to the target that best overlays their cavities."""
