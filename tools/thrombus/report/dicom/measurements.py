@@ -5,6 +5,7 @@ from typing import Any
 
 import highdicom as hd
 from highdicom import sr
+from highdicom.coding_schemes import CodingSchemeIdentificationItem
 from pydicom import Dataset
 from pydicom.sr.codedict import codes
 from pydicom.sr.coding import Code
@@ -71,16 +72,13 @@ def measurement_report(result: Result, sources: Sequence[Dataset], seg: Dataset 
         imaging_measurements=[group],
         title=codes.DCM.ImagingMeasurementReport,
     )
-    report = sr.ComprehensiveSR(
+    return sr.ComprehensiveSR(
         evidence=[*sources, *([seg] if seg else [])],
         content=content,
         is_complete=True,
+        coding_schemes=[CodingSchemeIdentificationItem(PRIVATE_SCHEME, PRODUCT)],
         **new_series(901, "Thrombus measurements"),
     )
-    scheme = Dataset()
-    scheme.CodingSchemeDesignator, scheme.CodingSchemeName = PRIVATE_SCHEME, PRODUCT
-    report.CodingSchemeIdentificationSequence = [scheme]
-    return report
 
 
 def _measurement(name: str, value: Any) -> sr.Measurement:

@@ -11,7 +11,7 @@ from pydicom.sr.codedict import codes
 from thrombus import __version__
 from thrombus.report.dicom.source import PRODUCT, artery, new_series, provenance
 from thrombus.report.result import Result
-from thrombus.scan.grid import LPS_TO_RAS
+from thrombus.scan.grid import LPS_TO_RAS, Volume
 
 LONG_STRING = 64  # characters
 
@@ -27,7 +27,6 @@ def segmentation(result: Result, sources: Sequence[Dataset]) -> hd.seg.Segmentat
     start, stop = (marked[0], marked[-1] + 1) if marked else (slices // 2 - 1, slices // 2 + 1)
     part = mask.crop(np.s_[0:columns, 0:rows, start:stop])
     on_source_slices = not scan.resampled and len(sources) == slices
-    regular = hd.Volume(part.array.T, (LPS_TO_RAS @ part.affine)[:, [2, 1, 0, 3]], "PATIENT")
     algorithm = hd.AlgorithmIdentificationSequence(
         name=result.model["name"] if result.model else PRODUCT,
         family=codes.DCM.ArtificialIntelligence,
@@ -52,7 +51,7 @@ def segmentation(result: Result, sources: Sequence[Dataset]) -> hd.seg.Segmentat
         content_description=shorten(f"Research use{trained_on}", LONG_STRING, placeholder=""),
         omit_empty_frames=bool(marked),
         source_images=sources[start:stop] if on_source_slices else sources,
-        pixel_array=part.array.T if on_source_slices else regular,
+        pixel_array=part.array.T if on_source_slices else _slices_first(part),
         **new_series(900, "Thrombus"),
     )
     if on_source_slices:
@@ -63,6 +62,10 @@ def segmentation(result: Result, sources: Sequence[Dataset]) -> hd.seg.Segmentat
     measures.SliceThickness = measures.SliceThickness or measures.SpacingBetweenSlices
     seg.ImageComments = " ".join(filter(None, (result.reason, provenance(result))))
     return seg
+
+
+def _slices_first(mask: Volume) -> hd.Volume:
+    return hd.Volume(mask.array.T, (LPS_TO_RAS @ mask.affine)[:, [2, 1, 0, 3]], "PATIENT")
 
 
 def _refer_to_all(seg: Dataset, sources: Sequence[Dataset]) -> None:
