@@ -3,6 +3,7 @@ from types import SimpleNamespace
 
 import numpy as np
 import pytest
+import SimpleITK as sitk
 from helpers import run
 
 import thrombus
@@ -70,3 +71,10 @@ def test_a_scan_beside_its_own_result_is_stable_and_a_bad_one_leaves_no_verdict(
     assert "Sac volume: stable" in run("compare", folder, aneurysm_case["cta"], "-o", tmp_path / "out").stdout
     assert run("compare", folder, tmp_path / "absent.nii", "-o", tmp_path / "out").exit_code == 1
     assert not (tmp_path / "out" / "comparison.json").exists()
+
+
+def test_two_results_are_compared_on_the_threads_asked_for(aneurysm_result, tmp_path, monkeypatch):
+    limits, folder = [], aneurysm_result.save(tmp_path)
+    monkeypatch.setattr(sitk.ProcessObject, "SetGlobalDefaultNumberOfThreads", limits.append)
+    assert run("compare", folder, folder, "--threads", 3, "-o", tmp_path / "out").exit_code == 0
+    assert limits == [3]

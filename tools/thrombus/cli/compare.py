@@ -9,7 +9,7 @@ import typer
 
 from thrombus.cli import options
 from thrombus.cli.console import errors_as_one_line, out
-from thrombus.cli.process import use_threads
+from thrombus.cli.process import use_image_threads, use_threads
 
 if TYPE_CHECKING:
     from thrombus.pipeline.runner import Runner
@@ -46,6 +46,7 @@ def compare(
             path = replace(runner().segment(single_case(cta=path)), case=name, input_id=None).save(output)
         return comparison.Visit.read(path)
 
+    use_image_threads(threads)
     with errors_as_one_line():
         comparison.remove_old_verdict(output)
         changes = comparison.compare_visits(visit(earlier, "earlier"), visit(later, "later"), output)

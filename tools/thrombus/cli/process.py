@@ -34,9 +34,16 @@ def _skip_teardown(exit_codes: list[int]) -> None:
 
 
 def use_threads(threads: int | None) -> None:
+    use_image_threads(threads)
     if threads:
-        import SimpleITK as sitk
         import torch
 
         torch.set_num_threads(threads)
+
+
+def use_image_threads(threads: int | None) -> None:
+    """For work without a network, which need not wait for PyTorch to load."""
+    if threads:
+        import SimpleITK as sitk
+
         sitk.ProcessObject.SetGlobalDefaultNumberOfThreads(threads)
