@@ -75,9 +75,7 @@ class MaskRcnn(Backbone):
 
     def _run(self, slices: Tensor, targets: list[dict[str, Tensor]] | None = None) -> Any:
         # Slices have a fixed pixel size, which torchvision's resizing to 800 pixels would undo.
-        self.net.transform.min_size, self.net.transform.max_size = (
-            (min(slices.shape[2:]),),
-            max(slices.shape[2:]),
-        )
+        self.net.transform.min_size = (min(slices.shape[2:]),)
+        self.net.transform.max_size = max(slices.shape[2:])
         with torch.autocast(slices.device.type, enabled=False):  # bfloat16 cannot hold a box's coordinates
             return self.net(list(slices[:, self.to_rgb]), targets)

@@ -12,6 +12,7 @@ from thrombus.scan.grid import Array, Volume
 ANEURYSM_MM = 30  # the usual definition
 TOO_SHORT = Unmeasured("Too little of the aorta was outlined to find its direction.")
 NO_LUMEN = Unmeasured("There is no lumen.")
+NO_THROMBUS = Unmeasured("There is no thrombus.")
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -71,7 +72,5 @@ def measure_sac(
         sac_volume_mm3=thrombus_mm3 + lumen_mm3,
         bottom_level_mm=levels_mm[0],
         top_level_mm=levels_mm[1],
-        density_hu=hu.array.mean(where=thrombus.array)
-        if thrombus_mm3
-        else Unmeasured("There is no thrombus."),
+        density_hu=hu.array.mean(where=thrombus.array) if thrombus_mm3 else NO_THROMBUS,
     )

@@ -48,7 +48,9 @@ def tables(
         entries, run = read_cases(cases), partial(run_with_progress, quiet=True)
         bundles: list[str | Path] = [*stroke.NETWORKS, *(model or [])]
         if train:
-            networks = stroke.variants(bundles) if task == "stroke" else aorta.variants(paper=paper)
+            networks = (
+                stroke.by_name(map(Model, bundles)) if task == "stroke" else aorta.variants(paper=paper)
+            )
             with training_progress() as watch:
                 weights = train_networks(
                     networks, entries, recipe, options.overlays(paper=paper), output, watch

@@ -36,10 +36,8 @@ def check_cases(entries: Sequence[CaseEntry]) -> Iterator[Checked]:
 
 
 def _check(entry: CaseEntry, split_problem: str | None, *, needs_cta: bool) -> Checked:
-    checked, attempt = (
-        Checked(entry.name, [split_problem] if split_problem else []),
-        Attempt({"entry": entry}),
-    )
+    checked = Checked(entry.name, [split_problem] if split_problem else [])
+    attempt = Attempt({"entry": entry})
     try:
         attempt.apply(aligning_steps(needs_cta=needs_cta) if entry.ncct else [ReadCta()])
     except ThrombusError as error:

@@ -31,10 +31,8 @@ def _named_parts(folder: Path) -> dict[str | None, list[Path]]:
     files = [file for file in files_in(folder) if not file.name.startswith(".")]
     for file in files:
         if not is_dicom_source(file) or file.suffix.lower() == ".zip":
-            inner = re.sub(
-                rf"^{re.escape(folder.name)}(?![a-zA-Z])", "", file.name
-            )  # less the patient's name
-            role = role_of(inner) or (role_of(file.parent) if file.parent != folder else None)
+            without_patient = re.sub(rf"^{re.escape(folder.name)}(?![a-zA-Z])", "", file.name)
+            role = role_of(without_patient) or (role_of(file.parent) if file.parent != folder else None)
             parts.setdefault(role, []).append(file)
     for series in sorted({file.parent for file in files} - {folder}):
         if (role := role_of(series)) in ("ncct", "cta") and role not in parts:
@@ -46,16 +44,19 @@ def _named_parts(folder: Path) -> dict[str | None, list[Path]]:
 
 
 def _row(folder: Path, parts: dict[str | None, list[Path]], task: Task | None) -> Row:
-    roles = ("cta",) if task == "aaa" else ("ncct", "cta")
-    scans = {role: parts[role] for role in roles if role in parts}
+    scans = {column: parts[column] for column in _scan_columns(task or "stroke") if column in parts}
     if not scans and None in parts:
         scans = {"ncct" if task == "stroke" else "cta": parts[None]}
     elif not scans:  # a DICOM study, whose series are picked when it is read
         with open_stacks(folder) as stacks:
-            scans = {COLUMNS[role]: [folder] for role in SCANS_OF[task or task_of(stacks)]}
+            scans = {column: [folder] for column in _scan_columns(task or task_of(stacks))}
     columns = scans | {role: parts[role] for role in ("label", "lumen") if role in parts}
     for role, paths in columns.items():
         if len(paths) > 1:
             names = ", ".join(path.name for path in paths)
             raise InputError(f"{folder}: {names} could each be its {role}. Add its row to the list yourself.")
     return {role: paths[0] for role, paths in columns.items()}
+
+
+def _scan_columns(task: Task) -> list[str]:
+    return [COLUMNS[role] for role in SCANS_OF[task]]

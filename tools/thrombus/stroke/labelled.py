@@ -115,8 +115,7 @@ class LabelledBoxes(LabelledHeads):
             return _cut(case, box.moved(box_distortion(rng, box)))
         # Interpolating a second time smooths the noise, so the other half keep to the cached voxels.
         lattice = case.channels()[0].grid
-        start = np.rint(lattice.to_index(box.affine[:3, 3]))
-        return _cut(case, lattice.crop(Box.between(start, start + shape).region))[:, :: rng.choice([-1, 1])]
+        return _cut(case, lattice.crop(lattice.region_of(box)))[:, :: rng.choice([-1, 1])]
 
 
 class LabelledSearches(LabelledHeads):

@@ -1,6 +1,6 @@
 """Tables 1 to 4 of Mojtahedi et al."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import replace
 from pathlib import Path
 from typing import Any
@@ -28,15 +28,15 @@ ABLATIONS: dict[str, dict[str, Any]] = {
 }
 
 
-def variants(bundles: Sequence[str | Path]) -> dict[str, Model]:
-    return {model.name: model for model in map(Model, bundles)}
+def by_name(models: Iterable[Model]) -> dict[str, Model]:
+    return {model.name: model for model in models}
 
 
 def stroke_tables(
     compared: Sequence[Model], locator: Model, entries: Sequence[CaseEntry], folder: Path, run: Run
 ) -> Tables:
     """The first model is the one that is split by site and ablated."""
-    models = {model.name: model for model in compared}
+    models = by_name(compared)
     unseen = unseen_by_all([*models.values(), locator], entries)
     labelled = [replace(entry, drawn=entry.label) for entry in entries if entry.label]
     run(ClotMeasurer(), labelled, folder / "labels")

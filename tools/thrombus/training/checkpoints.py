@@ -19,6 +19,7 @@ from thrombus.training.ranks import rank
 log = logging.getLogger(__name__)
 
 BEST_FILE, LAST_FILE, CHECKPOINT_FILE = "model.pt", "last.pt", "checkpoint.pt"
+RECIPE_VERSION = "0.1.0"  # in place of the bundle's, so that a run carries on after an upgrade
 
 
 def starting_network(
@@ -58,9 +59,7 @@ class Checkpoints:
         if before not in (UNTRAINED, self.trained_on):
             self.trained_on += f", after {before}"
         stages = [(stage.share, stage.batch, type(stage.optimizer).__name__) for stage in self.plan.stages]
-        card = network.card | {
-            "version": "0.1.0"
-        }  # newer starter weights must not stop a run from carrying on
+        card = network.card | {"version": RECIPE_VERSION}
         self.recipe = digest(card, batches.fingerprint, stages, self.plan.learning_rates)
         entries = (*batches.entries, *self.validator.data_loader.dataset.entries)
         self.patients = {entry.patient_key for entry in entries} | patients_seen_by(self.start_from)

@@ -14,6 +14,7 @@ KIND_SHARES = {"crescent": 0.33, "channel": 0.3, "stented": 0.25, "clear": 0.12}
 NATIVE_WALL_MM = 2.0
 MIN_THROMBUS_MM = 2.5  # anything thinner between lumen and outer wall is only wall
 ANGLES = np.linspace(-np.pi, np.pi, 361, dtype=np.float32)
+RAYS = np.exp(1j * ANGLES)
 
 
 class Ripple:
@@ -34,6 +35,22 @@ class Ripple:
 def polar(offsets: Array) -> tuple[Array, Array]:
     """Distances, and indices into ANGLES."""
     return np.abs(offsets), (np.angle(offsets) * np.float32(180 / np.pi) + 180.5).astype(np.intp)
+
+
+@dataclass(frozen=True, slots=True, kw_only=True)
+class Level:
+    """The sac at one height, as a circle, beside the native aorta that it grew from."""
+
+    height_mm: float
+    swelling: float
+    native_centre: complex
+    native_mm: float  # the radius of its lumen
+    growth_mm: float  # of the radius
+    centre: complex
+
+    @property
+    def radius_mm(self) -> float:
+        return self.native_mm + NATIVE_WALL_MM + self.growth_mm
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)
@@ -82,60 +99,78 @@ class Sac:
         return float(np.cos(along * np.pi / 2) ** 1.4) if along < 1 else 0.0
 
     def section(self, pixels: Array, height_mm: float) -> Section:
-        native, native_mm = self.background.aorta_at(height_mm)
-        swelling = self.swelling(height_mm)
-        growth_mm = swelling * max(self.radius_mm - native_mm - NATIVE_WALL_MM, 0.5)
-        centre = complex(native + growth_mm * self.bulge)
-        radius_mm = native_mm + NATIVE_WALL_MM + growth_mm
-        outline_mm = radius_mm * (
-            1 + self.outer_roughness * min(1, 2 * swelling) * self.outer_ripple(height_mm)
-        )
-        rays = np.exp(1j * ANGLES)
-        towards_native = (native - centre) / rays
-        chord2 = (native_mm + NATIVE_WALL_MM) ** 2 - towards_native.imag**2
-        hides_native_mm = np.where(chord2 > 0, towards_native.real + np.sqrt(np.abs(chord2)), 0)
-        outline_mm = np.maximum(outline_mm, hides_native_mm).astype(np.float32)
-        distance_mm, angle = polar(pixels - centre)
+        level = self._level(height_mm)
+        outline_mm = self._outline_mm(level)
+        distance_mm, angle = polar(pixels - level.centre)
         outer_mm = distance_mm - outline_mm[angle]
-        facing = self.facing + self.facing_per_mm * (height_mm - self.middle_mm)
-        ripple = self.lumen_roughness * self.lumen_ripple(height_mm)
-
-        lumen_angle = angle
         if self.kind == "clear":
-            lumen_mm = outer_mm
+            lumen_mm, lumen_angle = outer_mm, angle
         elif self.kind == "crescent":
-            profile = np.maximum((np.cos(ANGLES - facing) + self.crescent_wrap) / (1 + self.crescent_wrap), 0)
-            depth_mm = min(self.crescent_mm, 0.65 * radius_mm) * min(1, 1.6 * swelling)
-            lumen_mm = (
-                outer_mm + (self.wall_mm + depth_mm * profile * (1 + 1.5 * ripple)).astype(np.float32)[angle]
-            )
+            lumen_mm, lumen_angle = outer_mm + self._crescent_depth_mm(level)[angle], angle
         else:
-            stented = self.kind == "stented"
-            channel_mm = native_mm + growth_mm * self.channel_share * (0.15 if stented else 1)
-            middle = centre + complex(self.eccentricity * (radius_mm - channel_mm - 1) * np.exp(1j * facing))
-            parted = stented * min(np.clip((self.limbs_below_mm - height_mm) / 12, 0, 1), 3 * swelling)
-            apart = complex(
-                parted
-                * (self.limb_mm + self.limb_gap_mm / 2)
-                * np.exp(1j * (self.limb_axis + facing - self.facing))
-            )
-            offsets = pixels - (middle + 0.45 * parted * (centre - middle))
-            if parted:
-                channel_mm += parted * (self.limb_mm - channel_mm)
-                offsets = np.where(
-                    np.abs(offsets - apart) < np.abs(offsets + apart), offsets - apart, offsets + apart
-                )
-            distance_mm, lumen_angle = polar(offsets)
-            roughness = min(1, 2 * swelling) * (0.2 if stented else 1)
-            lumen_mm = distance_mm - (channel_mm * (1 + roughness * ripple)).astype(np.float32)[lumen_angle]
-        moved = centre + outline_mm * rays - native - (native_mm + NATIVE_WALL_MM) * rays
+            lumen_mm, lumen_angle = self._channel(level, pixels)
+        native_wall = level.native_centre + (level.native_mm + NATIVE_WALL_MM) * RAYS
         return Section(
-            swelling=swelling,
-            centre=centre,
+            swelling=level.swelling,
+            centre=level.centre,
             outline_mm=outline_mm,
             angle=angle,
             outer_mm=outer_mm,
             lumen_mm=np.maximum(lumen_mm, outer_mm + self.wall_mm),
             lumen_angle=lumen_angle,
-            displacement=moved.astype(np.complex64)[angle],
+            displacement=(level.centre + outline_mm * RAYS - native_wall).astype(np.complex64)[angle],
         )
+
+    def _level(self, height_mm: float) -> Level:
+        native_centre, native_mm = self.background.aorta_at(height_mm)
+        swelling = self.swelling(height_mm)
+        growth_mm = swelling * max(self.radius_mm - native_mm - NATIVE_WALL_MM, 0.5)
+        return Level(
+            height_mm=height_mm,
+            swelling=swelling,
+            native_centre=native_centre,
+            native_mm=native_mm,
+            growth_mm=growth_mm,
+            centre=complex(native_centre + growth_mm * self.bulge),
+        )
+
+    def _outline_mm(self, level: Level) -> Array:
+        """The rippled circle, pushed out wherever the native aorta would show from under it."""
+        roughness = self.outer_roughness * min(1, 2 * level.swelling)
+        rippled_mm = level.radius_mm * (1 + roughness * self.outer_ripple(level.height_mm))
+        towards_native = (level.native_centre - level.centre) / RAYS
+        half_chord_mm2 = (level.native_mm + NATIVE_WALL_MM) ** 2 - towards_native.imag**2
+        covering_mm = np.where(half_chord_mm2 > 0, towards_native.real + np.sqrt(np.abs(half_chord_mm2)), 0)
+        return np.maximum(rippled_mm, covering_mm).astype(np.float32)
+
+    def _facing(self, level: Level) -> float:
+        return self.facing + self.facing_per_mm * (level.height_mm - self.middle_mm)
+
+    def _lumen_ripple(self, level: Level) -> Array:
+        return self.lumen_roughness * self.lumen_ripple(level.height_mm)
+
+    def _crescent_depth_mm(self, level: Level) -> Array:
+        """From the outer wall to the lumen, over ANGLES."""
+        wrapped = (np.cos(ANGLES - self._facing(level)) + self.crescent_wrap) / (1 + self.crescent_wrap)
+        deepest_mm = min(self.crescent_mm, 0.65 * level.radius_mm) * min(1, 1.6 * level.swelling)
+        depth_mm = deepest_mm * np.maximum(wrapped, 0) * (1 + 1.5 * self._lumen_ripple(level))
+        return (self.wall_mm + depth_mm).astype(np.float32)
+
+    def _channel(self, level: Level, pixels: Array) -> tuple[Array, Array]:
+        """Each pixel's distance from the lumen and angle round it. A stent's lumen parts into two limbs."""
+        stented, facing = self.kind == "stented", self._facing(level)
+        radius_mm = level.native_mm + level.growth_mm * self.channel_share * (0.15 if stented else 1)
+        off_centre_mm = self.eccentricity * (level.radius_mm - radius_mm - 1)
+        middle = level.centre + complex(off_centre_mm * np.exp(1j * facing))
+        below_fork = np.clip((self.limbs_below_mm - level.height_mm) / 12, 0, 1)
+        parted = stented * min(below_fork, 3 * level.swelling)
+        offsets = pixels - (middle + 0.45 * parted * (level.centre - middle))
+        if parted:
+            axis = np.exp(1j * (self.limb_axis + facing - self.facing))
+            limb = complex(parted * (self.limb_mm + self.limb_gap_mm / 2) * axis)
+            radius_mm += parted * (self.limb_mm - radius_mm)
+            offsets = np.where(abs(offsets - limb) < abs(offsets + limb), offsets - limb, offsets + limb)
+        distance_mm, angle = polar(offsets)
+        roughness = min(1, 2 * level.swelling) * (0.2 if stented else 1)
+        rippled_mm = radius_mm * (1 + roughness * self._lumen_ripple(level))
+        return distance_mm - rippled_mm.astype(np.float32)[angle], angle
