@@ -15,8 +15,10 @@ setup: .venv/installed
 demo: setup
 	$(BIN)/thrombus demo -o demo
 
+# Two workers of one thread each, since much of the time goes on work that one thread does alone.
 test: setup
-	$(BIN)/python -m pytest -m "not hosts"
+	OMP_NUM_THREADS=1 ITK_GLOBAL_DEFAULT_NUMBER_OF_THREADS=1 \
+		$(BIN)/python -m pytest -m "not hosts" --numprocesses 2 --dist worksteal
 
 # MONAI Label and MONAI Deploy each need an older Python. PYENV_VERSION finds it where pyenv is used.
 .venv-label/installed: setup.cfg tools/thrombus/hosts/label/requirements.txt
