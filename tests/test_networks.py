@@ -78,7 +78,17 @@ def test_the_convolution_has_the_stock_gradient_on_each_of_its_own_paths(batch, 
 @torch.no_grad()
 def test_mirroring_the_locators_input_mirrors_its_answer():
     network, head = thrombus.load_network(LOCATOR), torch.rand(1, 2, 32, 16, 16)
-    torch.testing.assert_close(network(head.flip(2)), network(head).flip(2), atol=0.1, rtol=0)
+    torch.testing.assert_close(network(head.flip(2)), network(head).flip(2), atol=0.01, rtol=0)
+
+
+@torch.no_grad()
+def test_the_locator_answers_alike_where_bfloat16_is_native(monkeypatch):
+    """Its point is the origin of every box, so the least shift resamples the whole clot."""
+    network, head = thrombus.load_network(LOCATOR), torch.rand(1, 2, 32, 16, 16)
+    monkeypatch.setattr("thrombus.nets.precision.has_native_bfloat16", lambda _: False)
+    expected = network(head)
+    monkeypatch.setattr("thrombus.nets.precision.has_native_bfloat16", lambda _: True)
+    torch.testing.assert_close(network(head), expected)
 
 
 def test_convlstm_matches_its_equations():
